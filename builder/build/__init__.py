@@ -1,0 +1,1 @@
+"""Turns rendered cells into images and wheels."""

@@ -1,0 +1,1 @@
+"""Where a build runs: Docker, Podman or the host."""

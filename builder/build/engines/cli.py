@@ -1,0 +1,91 @@
+"""One driver for the docker and podman commands."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from builder import process
+from builder.errors import HostError
+
+CONTAINER_ENGINES = ("docker", "podman")
+OWNER_LABEL = "builder.owner"  # on every image and container that builder makes, so that `clean` takes no other
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str  # sha256:...
+    size: int
+    labels: dict[str, str]
+    env: list[str]
+    layers: list[str]
+    repo_digests: list[str]
+
+
+@dataclass(frozen=True)
+class ContainerCli:
+    name: str  # docker or podman
+    options: tuple[str, ...] = ()  # before the subcommand: ("--host", "ssh://gpu1")
+
+    def argv(self, *args: str | Path) -> list[str]:
+        """BUILDER_DOCKER and BUILDER_PODMAN name the program when it is not the one on PATH."""
+        return [os.environ.get(f"BUILDER_{self.name.upper()}") or self.name, *self.options, *map(str, args)]
+
+    def call(self, *args: str | Path, **options: Any) -> process.Done:
+        return process.run(self.argv(*args), **options)
+
+    def check(self, *args: str | Path, **options: Any) -> str:
+        """The command's output, or an error that says why there is none."""
+        done = self.call(*args, **options)
+        if not done.ok:
+            raise HostError(f"`{self.name} {args[0]}` failed: {done.last_line}", "`builder doctor` checks the engines")
+        return done.stdout
+
+    def silent_because(self) -> str | None:
+        """Why the engine cannot be used, or None if it answers."""
+        if not shutil.which(self.argv()[0]):
+            return "it is not installed"
+        done = self.call("images", "--quiet", "builder/ping", timeout=30)
+        return None if done.ok else f"it does not answer ({done.last_line})"
+
+    def image(self, reference: str) -> Image | None:
+        """None if the engine has no such image. Nothing is pulled."""
+        done = self.call("image", "inspect", "--", reference, timeout=120)
+        if not done.ok:
+            return None
+        found = json.loads(done.stdout)[0]
+        config = found.get("Config") or {}
+        return Image(
+            id="sha256:" + found["Id"].removeprefix("sha256:"),
+            size=found["Size"],
+            labels=config.get("Labels") or {},
+            env=config.get("Env") or [],
+            layers=found["RootFS"].get("Layers") or [],
+            repo_digests=found.get("RepoDigests") or [],
+        )
+
+    def run(
+        self,
+        image: str,
+        command: Sequence[str],
+        *,
+        flags: Sequence[str] = (),
+        stdin: bytes | None = None,
+        timeout: float | None = None,
+        on_line: Callable[[str], None] | None = None,
+    ) -> process.Done:
+        """Runs a command in a new container with loopback only. The container is gone afterwards, come what may."""
+        name = f"builder-{os.urandom(6).hex()}"
+        start = ["run", "--rm", "--name", name, "--label", f"{OWNER_LABEL}=builder", "--network", "none", *flags]
+        start += ["--entrypoint", command[0], *(["--interactive"] if stdin is not None else [])]
+        finished = False
+        try:
+            done = self.call(*start, image, *command[1:], stdin=stdin, timeout=timeout, on_line=on_line)
+            finished = not done.timed_out
+            return done
+        finally:
+            if not finished:
+                process.tidy_up(self.argv("rm", "--force", name))

@@ -1,0 +1,74 @@
+"""The entry point. It imports only the command that was asked for."""
+
+import errno
+import importlib
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from builder import __version__
+from builder.cli.output import print_error
+from builder.errors import BuilderError, HostError
+
+# Each is a module of this package, with a function `command`, or a Typer `app` if it has subcommands.
+COMMANDS = (
+    "init", "plan", "check", "explain", "doctor", "lock", "render", "build", "audit", "test", "verify",
+    "push", "pull", "run", "ci", "index", "report", "bootstrap", "clean", "schema",
+)  # fmt: skip
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"builder {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Judge, lock, build, audit, test and publish a matrix of CUDA and ROCm stacks.
+
+    Example: builder render && builder build sm_89
+    """
+
+
+def make_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in names:
+        module = importlib.import_module(f"builder.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+    return app
+
+
+def _host_error(error: OSError) -> HostError:
+    place = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return HostError(f"the disk is full{place}", "free some space (`builder clean`), and run the command again")
+    return HostError(f"{error.strerror or error}{place}", "check that the path exists and that you may use it")
+
+
+def main() -> None:
+    asked = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        make_app(asked or COMMANDS)(prog_name="builder")
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
+    except (BuilderError, OSError) as caught:
+        error = caught if isinstance(caught, BuilderError) else _host_error(caught)
+        print_error(error, as_json="--json" in sys.argv)
+        sys.exit(error.exit_code)

@@ -1,0 +1,41 @@
+"""The closing table, or JSON, of the commands that work on cells."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from builder.cli.output import human_size, print_findings, print_json, print_table
+from builder.results import Result
+
+
+def finish(results: Sequence[Result], dist: Path, *, as_json: bool) -> None:
+    """Shows the results, and exits 1 if any failed."""
+    if as_json:
+        rows = [{**r.to_json(), "wheels": [str((dist / r.id / name).absolute()) for name in r.wheels]} for r in results]
+        print_json({"results": rows})
+    else:
+        print_table(("cell", "status", "engine", "evidence", "size", "time"), [_row(r) for r in results], painted=1)
+        for result in results:
+            _print_details(result, dist)
+    if any(result.status == "failed" for result in results):
+        raise typer.Exit(1)
+
+
+def _row(result: Result) -> list[str]:
+    seconds = "" if result.seconds is None else f"{result.seconds:.0f} s"
+    return [result.id, result.status, result.engine or "", " ".join(result.evidence), human_size(result.size), seconds]
+
+
+def _print_details(result: Result, dist: Path) -> None:
+    print(f"\n{result.id}")
+    if result.image:
+        print(f"  image: {result.image}")
+    for name in result.wheels:
+        path = (dist / result.id / name).absolute()
+        print(f"  wheel: {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")
+    if result.stack and result.stack.unlocked:
+        print(f"  unlocked: {', '.join(result.stack.unlocked)}")
+    for line in result.note.splitlines():
+        print(f"  {line}")
+    print_findings(result.findings, indent="  ")

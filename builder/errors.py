@@ -1,0 +1,58 @@
+"""Every error that a user can meet, each with its exit code and advice."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class BuilderError(Exception):
+    """A verdict, build or test failed."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+
+class InputError(BuilderError):
+    """Something that the user wrote or named is wrong."""
+
+    exit_code = 2
+
+
+class HostError(BuilderError):
+    """This host lacks something: an engine, a GPU, disk, a way to a registry."""
+
+    exit_code = 3
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One mistake in a file."""
+
+    file: str
+    line: int | None
+    message: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.message}" + (f"\n  fix: {self.fix}" if self.fix else "")
+
+
+class FileProblems(InputError):
+    """All the mistakes in a file, reported at once."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Advice that names the closest choice, or "" when none is close."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f"did you mean {by_lower[close[0]]}?" if close else ""

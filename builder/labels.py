@@ -1,0 +1,55 @@
+"""The stack that an image carries as a label: enough to choose it, run it and test it with no checkout."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from builder.errors import InputError
+
+STACK_LABEL = "builder.stack"
+KEY_LABEL = "builder.key"  # the hash of all the inputs of the build
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class StackLabel:
+    """Versions are the locked ones. Where an input is unlocked they are the planned ones, and `unlocked` names it."""
+
+    id: str
+    project: str
+    python: str
+    arch: list[str]  # sm_89, sm_90+PTX, gfx942
+    platform: str = "linux/amd64"
+    cuda: str | None = None
+    rocm: str | None = None
+    torch: str | None = None  # without a local part
+    torch_build: str | None = None
+    cxx11_abi: bool | None = None
+    triton: str | None = None
+    mpi: str | None = None  # the flavour
+    mpi_abi: str | None = None
+    mpi_version: str | None = None
+    features: list[str] = field(default_factory=list)  # all that the stack has
+    needs: list[str] = field(default_factory=list)
+    wants: list[str] = field(default_factory=list)
+    cublas_floors: dict[str, str] = field(default_factory=dict)
+    smoke: list[str] = field(default_factory=list)
+    unlocked: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": FORMAT, **vars(self)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "StackLabel":
+        if data["version"] > FORMAT:
+            raise InputError(f"the stack of {data.get('id')} is in format {data['version']}", "upgrade builder")
+        return cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data})
+
+    @classmethod
+    def from_labels(cls, labels: Mapping[str, str]) -> "StackLabel | None":
+        """None for an image that builder did not make."""
+        try:
+            return cls.from_json(json.loads(labels[STACK_LABEL]))
+        except (KeyError, TypeError, ValueError):
+            return None

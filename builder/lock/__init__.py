@@ -1,0 +1,1 @@
+"""Pins every input of a cell in matrix.lock."""

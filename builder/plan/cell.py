@@ -1,0 +1,32 @@
+"""One point of the matrix."""
+
+from dataclasses import dataclass
+
+from builder.arch import Arch
+from builder.compat.resolved import Resolved
+from builder.findings import Finding
+from builder.spec.model import Project
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Versions are as precise as they were typed; `resolved` has what they stand for."""
+
+    id: str
+    project: Project  # with the block's own settings laid over it
+    cuda: str | None
+    rocm: str | None
+    torch: str | None  # 2.8, 2.8.0 or 2.8.0+cu126
+    triton: str | None  # None is torch's own pin
+    python: str
+    mpi: str | None  # a flavour, with an optional version: openmpi, openmpi-4.1, cray-mpich
+    arch: tuple[Arch, ...]
+    platform: str  # linux/amd64 or linux/arm64
+    resolved: Resolved
+    toolkit: str = "conda"  # or "image", which is the default for ROCm and for CUDA before 12.0
+    name: str | None = None
+    base: str | None = None  # only if matrix.yaml names one
+    runtime_base: str | None = None
+    torch_index: str | None = None
+    gcc: str | None = None
+    findings: tuple[Finding, ...] = ()

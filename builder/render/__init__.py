@@ -1,0 +1,1 @@
+"""Writes one folder for each cell under images/."""

@@ -1,0 +1,74 @@
+"""How far a cell got: one versioned record for each cell, in dist/<id>/result.json."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from builder.errors import InputError
+from builder.files import write_atomic
+from builder.findings import Finding
+from builder.labels import StackLabel
+
+FORMAT = 1
+FILE_NAME = "result.json"
+EVIDENCE = ("built", "audited", "ran-cpu", "ran-gpu", "reproduced")
+Status = Literal["built", "cached", "passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    status: Status
+    engine: str | None = None
+    image: str | None = None  # a local tag, or a registry reference
+    digest: str | None = None  # what the evidence is about: the image's id, or on host the hash of the wheels
+    key: str | None = None  # the hash of all the inputs of the build
+    wheels: dict[str, str] = field(default_factory=dict)  # file name in dist/<id>/: sha256
+    evidence: list[str] = field(default_factory=list)
+    stack: StackLabel | None = None
+    base: str | None = None  # the base image that was used
+    environment: str | None = None  # on host, the prefix in which the wheels are installed
+    size: int | None = None  # bytes of the image, or on host of the wheels
+    seconds: float | None = None  # of the build
+    note: str = ""  # why it failed or was skipped, or what else there is to know
+    findings: list[Finding] = field(default_factory=list)  # of the audit, or the causes of a failed build
+    tests: dict[str, Any] | None = None  # the last smoke test: builder.smoke owns its shape
+
+    def with_evidence(self, *add: str, drop: tuple[str, ...] = ()) -> "Result":
+        kept = (set(self.evidence) - set(drop)) | set(add)
+        return replace(self, evidence=[word for word in EVIDENCE if word in kept])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": FORMAT,
+            **vars(self),
+            "stack": self.stack and self.stack.to_json(),
+            "findings": [finding.to_json() for finding in self.findings],
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Result":
+        if data["version"] > FORMAT:
+            raise InputError(f"the result of {data.get('id')} is in format {data['version']}", "upgrade builder")
+        known = {f.name: data[f.name] for f in fields(cls) if f.name in data}
+        known["stack"] = data.get("stack") and StackLabel.from_json(data["stack"])
+        known["findings"] = [Finding(**{**f, "involves": tuple(f["involves"])}) for f in data.get("findings", ())]
+        return cls(**known)
+
+
+def read(path: Path) -> Result:
+    try:
+        return Result.from_json(json.loads(path.read_bytes()))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a result record: {error}", "delete it and build the cell again") from error
+
+
+def load(dist: Path, cell_id: str) -> Result | None:
+    path = dist / cell_id / FILE_NAME
+    return read(path) if path.exists() else None
+
+
+def save(dist: Path, result: Result) -> None:
+    write_atomic(dist / result.id / FILE_NAME, json.dumps(result.to_json(), indent=1) + "\n")
