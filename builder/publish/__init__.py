@@ -1,0 +1,1 @@
+"""Hands built cells on: to a registry, a wheel index, GitHub Actions and a report."""

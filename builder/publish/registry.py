@@ -1,0 +1,151 @@
+"""The parts of the OCI distribution API that builder uses. Image layers travel through the engine, not through here."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from builder.errors import HostError
+from builder.files import sha256_file
+from builder.publish.reference import DIGEST, Reference, repository
+from builder.publish.transport import Answer, Transport, retry
+
+OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+_ACCEPT = {
+    "Accept": f"{OCI_MANIFEST}, application/vnd.oci.image.index.v1+json, "
+    "application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json"
+}
+
+
+def digest_of(content: bytes | Path) -> str:
+    return "sha256:" + (sha256_file(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest())
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Kept as bytes, so that it has the same digest under another tag."""
+
+    media_type: str
+    content: bytes
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.content)
+
+    @property
+    def document(self) -> Any:
+        return json.loads(self.content)
+
+
+class Repository:
+    def __init__(self, name: str | Reference, *, write: bool = False, timeout: float = 60) -> None:
+        reference = repository(name) if isinstance(name, str) else name
+        self.name = reference.name
+        self.host = reference.host
+        self._root = f"/v2/{reference.path}"
+        self._transport = Transport(reference, write=write, timeout=timeout)
+
+    def tags(self) -> list[str]:
+        found: list[str] = []
+        seen: set[str] = set()
+        url = f"{self._root}/tags/list"
+        while url and url not in seen:
+            seen.add(url)
+            answer = self._ask("GET", url, missing_ok=True)
+            if answer.status == 404:
+                break
+            try:
+                found += map(str, json.loads(answer.body)["tags"] or ())
+            except (ValueError, KeyError, TypeError) as error:
+                raise HostError(f"{self.host} does not answer as a registry", "check its address") from error
+            following = re.search(r'<([^>]+)>;\s*rel="?next', answer.headers.get("Link", ""))
+            url = following[1] if following else ""
+        return found
+
+    def digest(self, tag: str) -> str | None:
+        """Asks with HEAD, which Docker Hub does not count as a pull."""
+        answer = self._ask("HEAD", f"{self._root}/manifests/{tag}", _ACCEPT, missing_ok=True)
+        if answer.status == 404:
+            return None
+        if DIGEST.fullmatch(stated := answer.headers.get("Docker-Content-Digest", "")):
+            return stated
+        manifest = self.manifest(tag)
+        return manifest.digest if manifest else None
+
+    def manifest(self, tag_or_digest: str) -> Manifest | None:
+        answer = self._ask("GET", f"{self._root}/manifests/{tag_or_digest}", _ACCEPT, missing_ok=True)
+        if answer.status == 404:
+            return None
+        media_type = answer.headers.get_content_type()
+        if not media_type.endswith(("json", "prettyjws")):
+            raise HostError(f"{self.host} does not answer as a registry: it sent {media_type}", "check its address")
+        if DIGEST.fullmatch(tag_or_digest):
+            self._verify(answer.body, tag_or_digest)
+        return Manifest(media_type, answer.body)
+
+    def put_manifest(self, tag: str, manifest: Manifest) -> None:
+        self._ask("PUT", f"{self._root}/manifests/{tag}", {"Content-Type": manifest.media_type}, manifest.content)
+
+    def blob(self, digest: str) -> bytes:
+        content = self._ask("GET", f"{self._root}/blobs/{digest}").body
+        self._verify(content, digest)
+        return content
+
+    def download(self, digest: str, path: Path) -> None:
+        self._ask("GET", f"{self._root}/blobs/{digest}", into=path)
+        self._verify(path, digest)
+
+    def upload(self, content: bytes | Path) -> str:
+        """Gives the digest. A blob that is already there is not sent again."""
+        digest = digest_of(content)
+
+        def attempt() -> None:  # from the start each time: an upload that was cut cannot be used again
+            send = self._transport.send
+            if send("HEAD", f"{self._root}/blobs/{digest}").status == 200:
+                return
+            url = self._accepted(send("POST", f"{self._root}/blobs/uploads/", body=b"")).headers.get("Location", "")
+            url += f"{'&' if '?' in url else '?'}digest={digest}"
+            self._accepted(send("PUT", url, {"Content-Type": "application/octet-stream"}, content))
+
+        retry(self.host, attempt)
+        return digest
+
+    def _ask(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str] | None = None,
+        body: bytes | None = None,
+        *,
+        into: Path | None = None,
+        missing_ok: bool = False,
+    ) -> Answer:
+        answer = retry(self.host, lambda: self._transport.send(method, url, headers, body, into))
+        return answer if missing_ok and answer.status == 404 else self._accepted(answer)
+
+    def _accepted(self, answer: Answer) -> Answer:
+        if answer.status < 300:
+            return answer
+        code = re.search(rb'"code":\s*"([A-Z_]+)"', answer.body)
+        raise HostError(
+            f"the registry answered HTTP {answer.status}{f' ({code[1].decode()})' if code else ''} for {self.name}",
+            "check the repository's name, and that the registry is writable and takes OCI artifacts",
+        )
+
+    def _verify(self, content: bytes | Path, digest: str) -> None:
+        if digest_of(content) != digest:
+            raise HostError(f"what {self.name} sent for {digest} has another hash", "push the cell again")
+
+
+def resolve_digest(reference: str) -> str:
+    """The digest of the manifest, or of the index of a multi-platform image, that a reference names now."""
+    parsed = Reference.parse(reference)
+    if parsed.digest:
+        return parsed.digest
+    tag = parsed.tag or "latest"
+    digest = Repository(parsed, timeout=5).digest(tag)
+    if digest is None:
+        raise HostError(f"{parsed.name} has no tag {tag}", "check the image's name and tag")
+    return digest

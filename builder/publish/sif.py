@@ -1,0 +1,63 @@
+"""Apptainer images, made from an engine's image or straight from a registry."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from builder import process
+from builder.build.engines.cli import ContainerCli
+from builder.errors import HostError
+from builder.publish.login import find_login
+from builder.publish.reference import Reference
+from builder.publish.transport import is_plain_http
+
+
+def apptainer() -> str:
+    """Singularity takes the same commands."""
+    program = os.environ.get("BUILDER_APPTAINER") or shutil.which("apptainer") or shutil.which("singularity")
+    if not program:
+        raise HostError("Apptainer is not installed", "install or `module load` it, or name it in BUILDER_APPTAINER")
+    return program
+
+
+def make_sif(image: str, cli: ContainerCli, destination: Path) -> Path:
+    """Converts an image that the engine has."""
+    program = apptainer()
+    with _scratch(destination) as scratch:
+        cli.check("save", "--output", scratch / "image.tar", image)
+        return _convert([program, "build"], "docker-archive:image.tar", {}, scratch, destination)
+
+
+def pull_sif(reference: str, destination: Path) -> Path:
+    """Needs no engine, as on a cluster's login node."""
+    host = Reference.parse(reference).host
+    command = [apptainer(), "build", *(["--no-https"] if is_plain_http(host) else [])]
+    settings = {}
+    if (login := find_login(host)) and not login.is_token:
+        settings = {"DOCKER_USERNAME": login.username, "DOCKER_PASSWORD": login.secret}
+    with _scratch(destination) as scratch:
+        return _convert(command, f"docker://{reference}", settings, scratch, destination)
+
+
+@contextmanager
+def _scratch(destination: Path) -> Iterator[Path]:
+    """Beside the destination: /tmp is often too small for an unpacked image."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".sif-", dir=destination.parent) as folder:
+        yield Path(folder).absolute()
+
+
+def _convert(command: list[str], source: str, settings: dict[str, str], scratch: Path, destination: Path) -> Path:
+    settings = {**settings, "TMPDIR": str(scratch), "CACHEDIR": str(scratch / "cache")}
+    prefix = "SINGULARITY" if Path(command[0]).name == "singularity" else "APPTAINER"
+    env = {**{f"{prefix}_{name}": value for name, value in settings.items()}, **os.environ}
+    done = process.run([*command, "image.sif", source], cwd=scratch, env=env)
+    if not done.ok:
+        raise HostError(
+            f"Apptainer could not make {destination.name}: {done.last_line}",
+            "it needs about three times the image's size; APPTAINER_TMPDIR moves that to another disk",
+        )
+    return (scratch / "image.sif").replace(destination)
