@@ -1,0 +1,141 @@
+"""How cells lie in a repository.
+
+    key-<hash>             the image, under the hash of its inputs: what `build` looks for
+    sha256-<digest>.files  an OCI artifact with that image's result, SBOM and wheels
+    <cell id>              the image again, written last: what `pull` looks for
+
+Evidence grows after an image is built. It lies beside the image, so that the image's digest never changes.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from builder import results
+from builder.errors import HostError
+from builder.labels import StackLabel
+from builder.publish.reference import DIGEST, TAG
+from builder.publish.registry import OCI_MANIFEST, Manifest, Repository
+from builder.results import Result
+
+SBOM_NAME = "sbom.cdx.json"
+ARTIFACT_TYPE = "application/vnd.gpu-matrix-builder.cell.v1+json"
+_MEDIA_TYPES = {results.FILE_NAME: "application/json", SBOM_NAME: "application/vnd.cyclonedx+json"}
+_TITLE = "org.opencontainers.image.title"
+_WHEEL = re.compile(r"\w[\w.+!-]*\.whl", re.ASCII)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+Item = TypeVar("Item")
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Blob:
+    digest: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Published:
+    """An image as the registry describes it. Reading one downloads no layer."""
+
+    reference: str  # by digest
+    manifest: Manifest
+    ids: tuple[str, ...]  # an engine calls it by its config's digest, or with containerd's store by its manifest's
+    layers: list[str]  # digests of the unpacked layers
+    labels: dict[str, str]
+    stack: StackLabel
+    download_size: int
+
+
+def key_tag(key: str) -> str:
+    return "key-" + key.removeprefix("sha256:")
+
+
+def files_tag(digest: str) -> str:
+    return digest.replace(":", "-") + ".files"
+
+
+def cell_tags(repository: Repository) -> list[str]:
+    return sorted(tag for tag in repository.tags() if TAG.fullmatch(tag) and not tag.startswith(("key-", "sha256-")))
+
+
+def ask_each(ask: Callable[[Item], Found], items: Iterable[Item]) -> list[Found]:
+    """Asks a registry about many cells, a few at a time."""
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(ask, items))
+
+
+def read_image(repository: Repository, tag: str) -> Published | None:
+    """None if there is no such tag, or if builder did not make its image."""
+    try:
+        top = manifest = repository.manifest(tag)
+        if top and "manifests" in top.document:  # an index, in which BuildKit puts attestations beside the image
+            images = [m for m in top.document["manifests"] if m.get("platform", {}).get("os") != "unknown"]
+            manifest = repository.manifest(_digest(images[0]))
+        if not top or not manifest:
+            return None
+        document = manifest.document
+        config = json.loads(repository.blob(_digest(document["config"])))
+        labels = config["config"]["Labels"]
+        stack = StackLabel.from_labels(labels)
+        if not stack or not TAG.fullmatch(stack.id):  # the id becomes a folder's name
+            return None
+        return Published(
+            reference=f"{repository.name}@{top.digest}",
+            manifest=top,
+            ids=(top.digest, manifest.digest, document["config"]["digest"]),
+            layers=config["rootfs"]["diff_ids"],
+            labels=labels,
+            stack=stack,
+            download_size=sum(layer["size"] for layer in document["layers"]),
+        )
+    except _MALFORMED:
+        return None
+
+
+def read_attached(repository: Repository, image: Published) -> tuple[Result, dict[str, Blob]] | None:
+    """The image's result, and its files by name."""
+    manifest = repository.manifest(files_tag(image.manifest.digest))
+    if not manifest:
+        return None
+    try:
+        files = {x["annotations"][_TITLE]: Blob(_digest(x), x["size"]) for x in manifest.document["layers"]}
+        result = Result.from_json(json.loads(repository.blob(files[results.FILE_NAME].digest)))
+        for name, sha256 in result.wheels.items():
+            if not _WHEEL.fullmatch(name) or files[name].digest != f"sha256:{sha256}":
+                raise ValueError(name)
+    except _MALFORMED as error:
+        raise HostError(f"the files beside {image.reference} are damaged", "push the cell again") from error
+    return replace(result, id=image.stack.id, image=image.reference, stack=image.stack, environment=None), files
+
+
+def upload(repository: Repository, content: bytes | Path) -> Blob:
+    return Blob(repository.upload(content), content.stat().st_size if isinstance(content, Path) else len(content))
+
+
+def attach(repository: Repository, image: Published, result: Result, files: Mapping[str, Blob]) -> None:
+    """Replaces what lies beside the image with this result and these uploaded files."""
+    record = json.dumps(replace(result, image=image.reference).to_json(), indent=1).encode()
+    files = {**files, results.FILE_NAME: upload(repository, record)}
+    document = {
+        "schemaVersion": 2,
+        "mediaType": OCI_MANIFEST,
+        # The type goes in the config, where registries from before OCI 1.1 look for it too.
+        "config": {"mediaType": ARTIFACT_TYPE, **vars(upload(repository, b"{}"))},
+        "layers": [
+            {"mediaType": _MEDIA_TYPES.get(name, "application/zip"), **vars(blob), "annotations": {_TITLE: name}}
+            for name, blob in sorted(files.items())
+        ],
+    }
+    repository.put_manifest(files_tag(image.manifest.digest), Manifest(OCI_MANIFEST, json.dumps(document).encode()))
+
+
+def _digest(descriptor: Mapping[str, Any]) -> str:
+    digest: str = descriptor["digest"]
+    if not DIGEST.fullmatch(digest):
+        raise ValueError(digest)
+    return digest
