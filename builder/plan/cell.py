@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from builder.arch import Arch
 from builder.compat.resolved import Resolved
+from builder.compat.stack import Prebuilt
 from builder.findings import Finding
 from builder.spec.model import Project
 
@@ -30,3 +31,18 @@ class Cell:
     torch_index: str | None = None
     gcc: str | None = None
     findings: tuple[Finding, ...] = ()
+    prebuilt: tuple[Prebuilt, ...] = ()  # what was read from the files of `project.prebuilt`
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "cuda": self.cuda,
+            "rocm": self.rocm,
+            "torch": self.torch,
+            "triton": self.triton or self.resolved.triton,
+            "python": self.python,
+            "mpi": self.mpi,
+            "arch": [str(arch) for arch in self.arch],
+            "platform": self.platform,
+            "findings": [finding.to_json() for finding in self.findings],
+        }

@@ -1,0 +1,1 @@
+"""Finds the cause of a failure, in a log or on this host."""

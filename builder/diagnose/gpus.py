@@ -1,0 +1,95 @@
+"""The GPUs of this host: NVIDIA's from nvidia-smi, AMD's from the kernel's topology."""
+
+import csv
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from builder import process
+from builder.arch import Arch
+from builder.errors import InputError
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int  # among its vendor's cards
+    name: str
+    arch: Arch
+    driver: str | None = None
+    uuid: str | None = None
+    render_node: str | None = None  # AMD only: /dev/dri/renderD128
+
+
+def probe_gpus(sysfs: Path = Path("/sys")) -> list[Gpu]:
+    """Never fails: a host whose driver does not answer has no GPU."""
+    return [*probe_nvidia()[0], *(_amd_from_kernel(sysfs) or _amd_from_rocminfo())]
+
+
+def probe_nvidia() -> tuple[list[Gpu], str | None]:
+    """The cards, or what nvidia-smi said when it failed."""
+    if not shutil.which("nvidia-smi"):
+        return [], None
+    done = _query("index,name,driver_version,uuid,compute_cap")
+    if not done.ok and not done.timed_out:
+        done = _query("index,name,driver_version,uuid")  # older drivers know no compute_cap
+    if not done.ok:
+        return [], " ".join((done.stdout + done.stderr).split())[:300] or done.last_line
+    gpus = []
+    for row in csv.reader(done.stdout.splitlines(), skipinitialspace=True):
+        if len(row) >= 4 and row[0].isdecimal() and (arch := Arch.parse(row[-1]) or _by_name(row[1])):
+            gpus.append(Gpu(int(row[0]), row[1], arch, row[2], row[3]))
+    return gpus, None
+
+
+def _query(columns: str) -> process.Done:
+    try:
+        return process.run(["nvidia-smi", f"--query-gpu={columns}", "--format=csv,noheader"], timeout=30)
+    except OSError as error:
+        return process.Done(1, "", str(error))
+
+
+def _by_name(name: str) -> Arch | None:
+    from builder.compat import card_arch, load_data
+
+    try:
+        return card_arch(name, load_data())
+    except InputError:
+        return None
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _amd_from_kernel(sysfs: Path) -> list[Gpu]:
+    """gfx_target_version is decimal, two digits each for minor and step: 90010 is gfx90a. A CPU's node has 0."""
+    gpus: list[Gpu] = []
+    driver = _read(sysfs / "module/amdgpu/version") or None
+    for node in sorted(sysfs.glob("class/kfd/kfd/topology/nodes/*"), key=lambda path: path.name.zfill(4)):
+        found = {name: int(value) for name, value in re.findall(r"(?m)^(\w+) (\d+)$", _read(node / "properties"))}
+        if target := found.get("gfx_target_version"):
+            arch = Arch(f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}")
+            render = f"renderD{found['drm_render_minor']}" if found.get("drm_render_minor") else None
+            name = _read(sysfs / f"class/drm/{render}/device/product_name") or arch.name
+            uuid = f"GPU-{found['unique_id']:016x}" if found.get("unique_id") else None
+            gpus.append(Gpu(len(gpus), name, arch, driver, uuid, render and f"/dev/dri/{render}"))
+    return gpus
+
+
+def _amd_from_rocminfo() -> list[Gpu]:
+    """For hosts with no topology in /sys, such as WSL."""
+    if not shutil.which("rocminfo"):
+        return []
+    gpus: list[Gpu] = []
+    for agent in re.split(r"(?m)^\s*Agent \d+", process.run(["rocminfo"], timeout=30).stdout):
+        found = dict(reversed(re.findall(r"(?m)^ *(Name|Marketing Name|Uuid): *(\S.*?) *$", agent)))
+        if (arch := Arch.parse(found.get("Name", ""))) and arch.is_amd:
+            uuid = found.get("Uuid", "GPU-XX")
+            gpus.append(
+                Gpu(len(gpus), found.get("Marketing Name", arch.name), arch, uuid=None if "XX" in uuid else uuid)
+            )
+    return gpus

@@ -1,0 +1,53 @@
+"""Multiplies a block's axes into cells."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+
+from builder.compat import Data, judge, resolve
+from builder.compat.resolved import Resolved
+from builder.compat.stack import Prebuilt
+from builder.plan.cell import Cell
+from builder.plan.ids import long_id, shorten
+from builder.plan.stack import stack_of
+from builder.spec.model import Block, Project, conda_has_toolkit
+
+_UNRESOLVED = Resolved()
+
+
+def expand(block: Block, project: Project, data: Data, prebuilt: Mapping[str, Prebuilt]) -> Iterator[Cell]:
+    """Each cell, resolved and judged. CUDA pairs only with sm_ archs, and ROCm only with gfx archs."""
+    project = _with_own_library(block.laid_over(project), data)
+    binaries = tuple(prebuilt[path] for path in project.prebuilt)
+    for cuda, rocm in [*((version, None) for version in block.cuda), *((None, version) for version in block.rocm)]:
+        archs = [archs for archs in block.arch if archs[0].is_amd == bool(rocm)]
+        toolkit = block.toolkit or ("conda" if cuda and conda_has_toolkit(cuda) else "image")
+        for point in product(archs, block.torch, block.triton, block.python, block.mpi, block.platform):
+            arch, torch, triton, python, mpi, platform = point
+            cell = Cell(
+                id=shorten(long_id(cuda, rocm, torch, triton, python, mpi, arch, platform, block.name)),
+                project=project,
+                cuda=cuda,
+                rocm=rocm,
+                torch=torch,
+                triton=triton,
+                python=python,
+                mpi=mpi,
+                arch=arch,
+                platform=platform,
+                resolved=_UNRESOLVED,
+                toolkit=toolkit,
+                name=block.name,
+                base=block.base,
+                runtime_base=block.runtime_base,
+                torch_index=block.torch_index,
+                gcc=block.gcc,
+                prebuilt=binaries,
+            )
+            stack = stack_of(cell)
+            yield replace(cell, resolved=resolve(stack, data), findings=judge(stack, data))
+
+
+def _with_own_library(project: Project, data: Data) -> Project:
+    """A project that is itself a known library gets that library's rules and variables."""
+    return project

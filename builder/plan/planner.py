@@ -1,0 +1,90 @@
+"""Sorts the cells of a spec into kept and dropped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from builder.compat import Data
+from builder.compat.stack import Prebuilt
+from builder.errors import FileProblems, Problem
+from builder.findings import Finding
+from builder.plan.cell import Cell
+from builder.plan.exclude import excludes
+from builder.plan.expand import expand
+from builder.plan.select import matches
+from builder.spec.model import AXES, Block, Exclude, Spec
+
+EXCLUDED = "excluded"  # the rule of a cell that the matrix itself drops
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: tuple[Cell, ...]
+    dropped: tuple[Cell, ...]
+    warnings: tuple[str, ...]
+
+
+def failures(cell: Cell) -> list[Finding]:
+    return [finding for finding in cell.findings if finding.severity == "fail"]
+
+
+def make_plan(spec: Spec, data: Data, prebuilt: Mapping[str, Prebuilt], file: str) -> Plan:
+    """`prebuilt` has what was read from each path of `project.prebuilt`. `file` is for messages."""
+    found: dict[str, tuple[Cell, Block]] = {}
+    problems: dict[object, Problem] = {}
+    used: set[int] = set()
+
+    def add(cell: Cell, block: Block) -> None:
+        other, home = found.get(cell.id, (cell, block))
+        if other is not cell and replace(other, findings=cell.findings) != cell and not _is_excluded(other):
+            message = f"this block and the one on line {home.line} give different cells the same id, {cell.id}"
+            problems.setdefault((id(home), id(block)), Problem(file, block.line, message, "give one of them a `name`"))
+        found[cell.id] = (cell, block)
+
+    for block in spec.matrix:
+        for cell in expand(block, spec.project, data, prebuilt):
+            rows = [at for at, row in enumerate(spec.exclude) if excludes(row, cell)]
+            used.update(rows)
+            add(_excluded(cell, spec.exclude[rows[0]]) if rows else cell, block)
+    for block in spec.include:
+        for cell in expand(block, spec.project, data, prebuilt):
+            add(cell, block)
+            for finding in failures(cell):
+                message = f"include: {cell.id} cannot work: [{finding.rule}] {finding.message}"
+                problems.setdefault((id(block), finding.rule), Problem(file, block.line, message, finding.fix))
+    if problems:
+        raise FileProblems(problems.values())
+
+    kept = tuple(cell for cell, _ in found.values() if not failures(cell))
+    dropped = tuple(cell for cell, _ in found.values() if failures(cell))
+    idle = [f"{file}:{row.line}: this exclude matches no cell" for at, row in enumerate(spec.exclude) if at not in used]
+    return Plan(kept, dropped, (*_idle_values(spec, kept, file), *idle, *_idle_runners(spec, kept, data, file)))
+
+
+def _excluded(cell: Cell, row: Exclude) -> Cell:
+    involves = tuple(axis for axis, _ in row.conditions)
+    reason = Finding(EXCLUDED, "fail", involves, f"the exclude on line {row.line} matches", source="the matrix file")
+    return replace(cell, findings=(reason, *cell.findings))
+
+
+def _is_excluded(cell: Cell) -> bool:
+    return any(finding.rule == EXCLUDED for finding in cell.findings)
+
+
+def _idle_values(spec: Spec, kept: Sequence[Cell], file: str) -> Iterator[str]:
+    if not kept:
+        return
+    for axis in AXES:
+        seen = {getattr(cell, axis) for cell in kept}
+        for block in (*spec.matrix, *spec.include):
+            for value in getattr(block, axis):
+                if value not in seen:
+                    seen.add(value)
+                    absent = "auto" if axis == "triton" else "none"
+                    text = ", ".join(map(str, value)) if axis == "arch" else value or absent
+                    yield f"{file}:{block.line}: no cell is left with {axis} {text}"
+
+
+def _idle_runners(spec: Spec, kept: Sequence[Cell], data: Data, file: str) -> Iterator[str]:
+    for runner in spec.runners:
+        if kept and not any(matches(runner.selector, cell.id, cell.arch, data) for cell in kept):
+            yield f"{file}: the runner for {runner.selector!r} matches no cell"

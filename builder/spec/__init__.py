@@ -1,0 +1,1 @@
+"""Reads matrix.yaml."""

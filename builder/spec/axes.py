@@ -1,0 +1,93 @@
+"""The values of the matrix's axes, and the conditions on them that an exclude can state."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from builder.arch import Arch
+from builder.compat.spelling import normalize, parse_archs
+from builder.errors import InputError
+from builder.spec.document import Node
+from builder.spec.shapes import BAD, Reader, Scalar, Schema, line_of_text
+from builder.spec.values import TEXT_OR_NUMBER
+
+_CLAUSE = re.compile(r"(<=|>=|==|!=|~=|<|>)\s*v?([0-9]+(?:\.[0-9]+)*)(?:\.\*)?")
+
+
+def spelled(name: str, absent: str | None = None) -> Scalar:
+    """A value that `check` takes under the key `name`. The word `absent` is read as None."""
+
+    def convert(text: str) -> str | None:
+        if absent and text.lower() in (absent, "null", "~"):
+            return None
+        if "," in text:
+            raise InputError(f"{text!r} is not one value", "write several as [a, b], and a version with a dot")
+        value = normalize(name, text)
+        return None if value == absent else value
+
+    return Scalar(convert, TEXT_OR_NUMBER)
+
+
+def fat_binary(archs: Iterable[Arch]) -> tuple[Arch, ...]:
+    """Each target once, oldest first, so that the order of typing makes no second cell."""
+    ptx: dict[str, bool] = {}
+    for arch in archs:
+        ptx[arch.name] = arch.ptx or ptx.get(arch.name, False)
+    merged = [Arch(name, wanted) for name, wanted in ptx.items()]
+    return tuple(sorted(merged, key=lambda arch: (len(arch.name.split(":")[0]) - len(arch.suffix), arch.name)))
+
+
+class Targets:
+    """What one cell is compiled for: an arch, a card, or several as one fat binary."""
+
+    def read(self, node: Node, key: str, reader: Reader) -> Any:
+        if node.text and "," in node.text:
+            fix = "write [a, b] for a cell each, or [[a, b]] for one fat binary"
+            raise InputError(f"{line_of_text(node)!r} is ambiguous", fix)
+        if node.items == []:
+            raise InputError("a fat binary is empty", "give it an arch")
+        one = Scalar(lambda text: parse_archs(text, reader.data))
+        groups = [reader.read(one, child, key) for child in node.items or [node]]
+        if any(group is BAD for group in groups):
+            return BAD
+        archs = fat_binary(arch for group in groups for arch in group)
+        if len({arch.is_amd for arch in archs}) > 1:
+            raise InputError("one fat binary cannot hold both sm_ and gfx targets", "give each vendor its own list")
+        return archs
+
+    def schema(self) -> Schema:
+        return {"anyOf": [TEXT_OR_NUMBER, {"type": "array", "items": TEXT_OR_NUMBER, "minItems": 1}]}
+
+
+@dataclass(frozen=True)
+class Range:
+    """Comparisons that must all hold, each as precise as it was written: <=12.8 takes in 12.8.1."""
+
+    clauses: tuple[tuple[str, tuple[int, ...]], ...]
+
+    def holds(self, version: str) -> bool:
+        found = re.match(r"[0-9]+(\.[0-9]+)*", version)
+        numbers = tuple(map(int, found[0].split("."))) if found else ()
+        return bool(found) and all(_compare(numbers, sign, bound) for sign, bound in self.clauses)
+
+
+def _compare(numbers: tuple[int, ...], sign: str, bound: tuple[int, ...]) -> bool:
+    cut = (*numbers, *[0] * len(bound))[: len(bound)]
+    if sign == "~=":
+        return cut >= bound and cut[:-1] == bound[:-1]
+    if sign == "!=":
+        return cut != bound
+    return ("<" if cut < bound else ">" if cut > bound else "=") in sign
+
+
+def value_or_range(value: Scalar) -> Scalar:
+    def convert(text: str) -> Any:
+        if text[0] not in "<>=!~" or text == "~":
+            return value.convert(text.removesuffix(".*"))
+        clauses = [_CLAUSE.fullmatch(part.strip()) for part in text.split(",")]
+        if not all(clauses):
+            raise InputError(f"{text!r} is not a range of versions", 'write it like "<2.10" or ">=12.4,<13"')
+        return Range(tuple((found[1], tuple(map(int, found[2].split(".")))) for found in clauses if found))
+
+    return Scalar(convert, value.json)

@@ -1,0 +1,222 @@
+"""The shapes that a key's value can have. Each reads a node and states its own JSON Schema."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, field
+from typing import Any, Protocol
+
+from builder.compat import Data
+from builder.errors import InputError, Problem, did_you_mean
+from builder.spec.document import Node
+
+Schema = dict[str, Any]
+MAX_PROBLEMS = 100
+BAD: Any = object()  # stands for a value whose problem has been noted
+
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class TooManyProblems(Exception):
+    pass
+
+
+@dataclass
+class Reader:
+    """Collects problems, so that all are reported at once."""
+
+    file: str
+    data: Data
+    homes: Mapping[str, str]  # where each key belongs, for one that is found elsewhere
+    problems: list[Problem] = field(default_factory=list)
+
+    def read(self, shape: "Shape", node: Node, key: str) -> Any:
+        try:
+            return shape.read(node, key, self)
+        except InputError as error:
+            return self.note(node, f"{key}: {error.message}" if key else error.message, error.fix)
+
+    def note(self, node: Node, message: str, fix: str = "") -> Any:
+        self.problems.append(Problem(self.file, node.line, message, fix))
+        if len(self.problems) > MAX_PROBLEMS:
+            raise TooManyProblems
+        return BAD
+
+
+class Shape(Protocol):
+    def read(self, node: Node, key: str, reader: Reader) -> Any: ...
+
+    def schema(self) -> Schema: ...
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """One line of text, which `convert` checks and makes uniform."""
+
+    convert: Callable[[str], Any]
+    json: Schema = field(default_factory=lambda: {"type": "string"})
+
+    def read(self, node: Node, key: str, reader: Reader) -> Any:
+        return self.convert(line_of_text(node))
+
+    def schema(self) -> Schema:
+        return dict(self.json)
+
+
+class FreeText:
+    """Any text, kept as it is. Whatever writes it into a file must quote it."""
+
+    def read(self, node: Node, key: str, reader: Reader) -> str:
+        text = _text(node)
+        _refuse_control(text.replace("\n", "").replace("\t", ""))
+        return text
+
+    def schema(self) -> Schema:
+        return {"type": ["string", "number", "boolean"]}
+
+
+@dataclass(frozen=True)
+class ListOf:
+    """A list, for which a single value can stand."""
+
+    item: Shape
+    unique: bool = True  # a repeated value counts once
+    may_be_empty: bool = True
+
+    def read(self, node: Node, key: str, reader: Reader) -> Any:
+        if node.items == [] and not self.may_be_empty:
+            raise InputError("the list is empty", "give it a value, or remove the key")
+        nodes = [node] if node.items is None else node.items
+        values = [reader.read(self.item, child, key) for child in nodes]
+        if any(value is BAD for value in values):
+            return BAD
+        return tuple(dict.fromkeys(values) if self.unique else values)
+
+    def schema(self) -> Schema:
+        item = self.item.schema()
+        return {"anyOf": [item, {"type": "array", "items": item} | ({} if self.may_be_empty else {"minItems": 1})]}
+
+
+@dataclass(frozen=True)
+class MapOf:
+    """A mapping whose keys the user chooses. `make` turns a key and its value into one entry."""
+
+    name: Scalar
+    value: Shape
+    make: Callable[[str, Any], Any] = lambda name, value: (name, value)
+
+    def read(self, node: Node, key: str, reader: Reader) -> Any:
+        if node.entries is None:
+            raise InputError(f"expected a mapping, not {node.kind}", f"write `{key}: {{NAME: VALUE}}`")
+        pairs = [(reader.read(self.name, k, key), reader.read(self.value, v, key)) for k, v in node.entries.values()]
+        if any(name is BAD or value is BAD for name, value in pairs):
+            return BAD
+        return tuple(self.make(*pair) for pair in pairs)
+
+    def schema(self) -> Schema:
+        return {"type": "object", "propertyNames": self.name.schema(), "additionalProperties": self.value.schema()}
+
+
+@dataclass(frozen=True)
+class Key:
+    shape: Shape
+    doc: str
+    required: bool = False
+
+
+def key(shape: Shape, doc: str, default: Any = MISSING) -> Any:
+    """A dataclass field that is a key of matrix.yaml. With no default it is required."""
+    return field(default=default, metadata={"key": Key(shape, doc, default is MISSING)})
+
+
+def keys_of(cls: Any) -> dict[str, Key]:
+    return {each.name: each.metadata["key"] for each in dataclasses.fields(cls) if "key" in each.metadata}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A mapping with fixed keys. A key with no value counts as absent, and `x-` keys are free to hold anchors."""
+
+    keys: Mapping[str, Key]
+    make: Callable[[dict[str, Any], int], Any]  # takes the values and the line
+    any_of: tuple[str, ...] = ()  # at least one of these is needed
+
+    def read(self, node: Node, key: str, reader: Reader) -> Any:
+        if node.entries is None:
+            raise InputError(f"expected a mapping, not {node.kind}", f"its keys are {', '.join(self.keys)}")
+        before = len(reader.problems)
+        values: dict[str, Any] = {}
+        meant = set()
+        for name, (key_node, value) in node.entries.items():
+            if name in self.keys and not value.is_null:
+                values[name] = reader.read(self.keys[name].shape, value, name)
+            elif name not in self.keys and not name.startswith("x-"):
+                advice = self._advice(name, reader)
+                meant.add(advice)
+                reader.note(key_node, f"unknown key {name!r}" + (f" in {key}" if key else ""), advice)
+        needed = [(name,) for name, each in self.keys.items() if each.required] + [self.any_of] * bool(self.any_of)
+        for names in needed:
+            if not any(values.get(name) not in (None, ()) or did_you_mean(name, [name]) in meant for name in names):
+                self._note_missing(node, key, names, reader)
+        return self.make(values, node.line) if len(reader.problems) == before else BAD
+
+    def _advice(self, name: str, reader: Reader) -> str:
+        if name in reader.homes:
+            return f"it belongs {reader.homes[name]}"
+        if re.match(r"\w+[:=]\S", name):
+            return "write `key: value`, with a colon and a space"
+        return did_you_mean(name[:50], self.keys) or f"the keys here are {', '.join(self.keys)}"
+
+    def _note_missing(self, node: Node, key: str, names: tuple[str, ...], reader: Reader) -> None:
+        place = (node.entries or {}).get(names[0], (node,))[0]
+        message = f"{key or 'the file'} needs {' or '.join(f'`{name}`' for name in names)}"
+        reader.note(place, message, f"add `{names[0]}`. {self.keys[names[0]].doc}")
+
+    def schema(self) -> Schema:
+        properties = {name: {"description": each.doc, **each.shape.schema()} for name, each in self.keys.items()}
+        schema: Schema = {"type": "object", "properties": properties}
+        schema |= {"patternProperties": {"^x-": {}}, "additionalProperties": False}
+        if required := [name for name, each in self.keys.items() if each.required]:
+            schema["required"] = required
+        if self.any_of:
+            schema["anyOf"] = [{"required": [name]} for name in self.any_of]
+        return schema
+
+
+def record(cls: Any) -> Record:
+    return Record(keys_of(cls), lambda values, line: cls(**values))
+
+
+@dataclass(frozen=True)
+class ScalarOr:
+    """A short form that is one value, or a long form."""
+
+    short: Shape
+    long: Shape
+
+    def read(self, node: Node, key: str, reader: Reader) -> Any:
+        return (self.long if node.text is None else self.short).read(node, key, reader)
+
+    def schema(self) -> Schema:
+        return {"anyOf": [self.short.schema(), self.long.schema()]}
+
+
+def line_of_text(node: Node) -> str:
+    text = _text(node).strip()
+    if not text:
+        raise InputError("a value is empty", "fill it in or remove it")
+    if len(text) > 1000:
+        raise InputError("a value is longer than the limit of 1,000 characters", "shorten it")
+    _refuse_control(text)
+    return text
+
+
+def _text(node: Node) -> str:
+    if node.text is None:
+        raise InputError(f"expected a single value, not {node.kind}", "quote text that holds `: ` or brackets")
+    return node.text
+
+
+def _refuse_control(text: str) -> None:
+    if found := _CONTROL.search(text):
+        raise InputError(f"a value holds a line break or control character (U+{ord(found[0]):04X})", "delete it")

@@ -1,0 +1,168 @@
+"""Values that end up in shell, Dockerfiles and paths. What does not have the right form is refused."""
+
+import re
+from collections.abc import Callable, Collection
+from pathlib import PurePosixPath
+
+from builder.errors import InputError, did_you_mean
+from builder.spec.shapes import Scalar
+
+FORMAT = 1
+TEXT_OR_NUMBER = {"type": ["string", "number"]}
+
+_WORD = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
+_HOST = r"(?:[A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:]+\])(?::[0-9]+)?"
+_REPOSITORY = rf"(?:{_HOST}/)?{_WORD}(?:/{_WORD})*"
+_URL_PATH = r"[A-Za-z0-9._~+%@:/-]*"
+_VERSION = r"[0-9][A-Za-z0-9.!+_-]*"
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def _matching(pattern: str, what: str, fix: str) -> Callable[[str], str]:
+    def convert(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise InputError(f"{text!r} is not {what}", fix)
+        return text
+
+    return convert
+
+
+def _patterned(pattern: str, what: str, fix: str) -> Scalar:
+    return Scalar(_matching(pattern, what, fix), {**TEXT_OR_NUMBER, "pattern": f"^(?:{pattern})$"})
+
+
+def _name(limit: int) -> Scalar:
+    def convert(text: str) -> str:
+        if len(text) > limit or not text.isascii() or not re.fullmatch(_WORD, text.lower()):
+            fix = f"use up to {limit} letters and digits, with . _ or - between them: it goes into image names"
+            raise InputError(f"{text!r} is not a valid name", fix)
+        return text.lower()
+
+    return Scalar(convert, {**TEXT_OR_NUMBER, "maxLength": limit, "pattern": "^[A-Za-z0-9][A-Za-z0-9._-]*$"})
+
+
+def choice(choices: Collection[str], what: str) -> Scalar:
+    def convert(text: str) -> str:
+        if text.lower() not in choices:
+            fix = did_you_mean(text, choices) or f"use one of {', '.join(choices)}"
+            raise InputError(f"{text!r} is not {what}", fix)
+        return text.lower()
+
+    return Scalar(convert, {"enum": list(choices)})
+
+
+def _address(pattern: str, what: str, fix: str) -> Scalar:
+    """An address that is committed and published, so it may hold no password or token."""
+    check = _matching(pattern, what, fix)
+
+    def convert(text: str) -> str:
+        if re.match(r"(?i)(\w+\+)?https?://.*(@.*/|\?)|(\w+\+)?https?://[^/]*@|[\w+]+://[^/]*:[^/]*@", text):
+            advice = "leave it out, and log in through ~/.netrc, a credential helper or an ssh agent"
+            raise InputError("the address holds a password, token or query, which would be published", advice)
+        return check(text)
+
+    return Scalar(convert)
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in _FLAGS:
+        raise InputError(f"{text!r} is neither true nor false", "write true or false")
+    return _FLAGS[text.lower()]
+
+
+def _format(text: str) -> int:
+    found = re.fullmatch(r"v?([1-9][0-9]*)(\.0)?", text)
+    if not found:
+        raise InputError(f"{text!r} is not a format version", f"write `version: {FORMAT}`")
+    if int(found[1]) > FORMAT:
+        raise InputError(f"the file is in format {found[1]}, newer than this builder's ({FORMAT})", "upgrade builder")
+    return FORMAT
+
+
+def _path(text: str) -> str:
+    if "://" in text or text.startswith("git@"):
+        raise InputError("expected a path, not an address", "a remote source is written {git: URL, rev: COMMIT}")
+    if "==" in text:
+        raise InputError(f"{text!r} is not a path", 'a source on PyPI is written {pypi: "name==1.2"}')
+    if "\\" in text or text.startswith("~"):
+        raise InputError(f"{text!r} is not a portable path", "write it relative to the matrix file, with /")
+    return str(PurePosixPath(text))
+
+
+def _inner_path(text: str) -> str:
+    path = PurePosixPath(_path(text))
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise InputError(f"{text!r} is not a file inside the source", "write it relative to the source, without ..")
+    return str(path)
+
+
+def _requirement(text: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        parsed = Requirement(text)
+    except (InvalidRequirement, RecursionError):
+        fix = 'write it as pip does, and quote it if it has a comma: "einops>=0.7,<1"'
+        raise InputError(f"{text!r} is not a requirement", fix) from None
+    if parsed.url:
+        raise InputError(f"{parsed.name} is given by address, which cannot be locked", "name a version on an index")
+    if re.search(r"[`$\\#]| --", text):
+        raise InputError(f"{text!r} holds characters that no requirement needs", "write it like einops>=0.7")
+    return text
+
+
+def _release(text: str) -> str:
+    found = re.fullmatch(rf"([A-Za-z0-9][A-Za-z0-9._-]*) *== *v?({_VERSION})", text)
+    if not found:
+        raise InputError(f"{text!r} is not one release of a package", "write name==version")
+    return f"{found[1]}=={found[2]}"
+
+
+def _registry(text: str) -> str:
+    fix = "write host/path in lower case, with no scheme, login or tag: ghcr.io/example/kernels"
+    return _matching(f"{_REPOSITORY}|{_HOST}(?<=[0-9])", "a repository in a registry", fix)(text.rstrip("/").lower())
+
+
+FORMAT_VERSION = Scalar(_format, {"const": FORMAT})
+FLAG = Scalar(_flag, {"type": "boolean"})
+LINE = Scalar(str, {"type": ["string", "number", "boolean"]})
+PROJECT_NAME = _name(100)
+BLOCK_NAME = _name(40)
+PATH = Scalar(_path)
+INNER_PATH = Scalar(_inner_path)
+REQUIREMENT = Scalar(_requirement)
+RELEASE = Scalar(_release)
+REGISTRY = Scalar(_registry)
+PROJECT_VERSION = _patterned(
+    r"[0-9]+(?:\.[0-9]+)*(?:(?:a|b|rc)[0-9]+)?(?:\.post[0-9]+)?(?:\.dev[0-9]+)?", "a version", "write it like 1.2.0"
+)
+CONDA_SPEC = _patterned(
+    r"[A-Za-z0-9_][A-Za-z0-9_.-]*(?:[ =<>!~][A-Za-z0-9_.*+ =<>!~,|]*)?",
+    "a conda-forge package",
+    "write a name and an optional version, with no channel: fftw>=3.3",
+)
+VARIABLE = _patterned(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "use letters, digits and _, a digit not first")
+IMAGE = _patterned(
+    rf"{_REPOSITORY}(?::[A-Za-z0-9_][A-Za-z0-9_.-]{{0,127}})?(?:@sha256:[0-9a-f]{{64}})?",
+    "an image reference",
+    "write it like nvidia/cuda:12.8.1-devel-ubuntu22.04",
+)
+GIT_REV = _patterned(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_./+-]*", "a commit, tag or branch", "give the commit's hash")
+GIT_URL = _address(
+    rf"(?:https?|git|ssh)://(?:\w[\w.-]*@)?{_HOST}/{_URL_PATH}|\w[\w.-]*@{_HOST}:(?!-){_URL_PATH}"
+    r"|(?:file://|\.{1,2})?/[\w .+%@/-]*",
+    "a git address",
+    "use https://, ssh://, git@host:path or file://",
+)
+INDEX_URL = _address(
+    rf"https?://{_HOST}(?:/{_URL_PATH})?|file:///{_URL_PATH}",
+    "the address of a package index",
+    "write it like https://download.pytorch.org/whl/nightly/cu128",
+)
+DOCKER_HOST = _address(
+    rf"(?:ssh|tcp)://(?:\w[\w.-]*@)?{_HOST}(?:/{_URL_PATH})?|unix:///{_URL_PATH}",
+    "a Docker host",
+    "write it like ssh://user@gpu1",
+)
+RUNNER_LABEL = _patterned(r"[A-Za-z0-9][A-Za-z0-9 _.:=/+@-]*", "a runner's label", "use letters, digits and _ . -")
+SLURM_OPTION = _patterned(r"[a-z][a-z0-9_-]*", "an option of sbatch", "write its long name without the dashes: gres")
