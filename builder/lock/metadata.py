@@ -1,0 +1,116 @@
+"""Reads what a project says that it needs, without running any of its code."""
+
+import ast
+import configparser
+import email.parser
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from builder.errors import InputError
+
+LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
+_LEGACY_REQUIRES = ("packaging", "setuptools", "wheel")
+
+
+@dataclass(frozen=True)
+class Metadata:
+    name: str | None = None
+    version: str | None = None
+    requires: tuple[str, ...] = ()
+    build_requires: tuple[str, ...] = _LEGACY_REQUIRES
+    backend: str = LEGACY_BACKEND
+    backend_path: tuple[str, ...] = ()
+
+
+def read_metadata(folder: Path) -> Metadata:
+    """From PKG-INFO, pyproject.toml, setup.cfg and the literal arguments in setup.py, in that order of trust."""
+    pyproject = _pyproject(folder / "pyproject.toml")
+    system = pyproject.get("build-system", {})
+    said = {**_setup_py(folder), **_setup_cfg(folder), **_project_table(pyproject, folder), **_pkg_info(folder)}
+    build_requires = [*_lines(system.get("requires", _LEGACY_REQUIRES)), *_lines(said.get("setup_requires"))]
+    return Metadata(
+        name=said.get("name"),
+        version=said.get("version") or _cmake_version(folder),
+        requires=_lines(said.get("install_requires")),
+        build_requires=tuple(dict.fromkeys(build_requires)),
+        backend=str(system.get("build-backend", LEGACY_BACKEND)),
+        backend_path=_lines(system.get("backend-path")),
+    )
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def _lines(value: Any) -> tuple[str, ...]:
+    lines = value.splitlines() if isinstance(value, str) else value or ()
+    bare = (re.sub(r"(^|\s)#.*", "", str(line)).strip() for line in lines)
+    return tuple(line for line in bare if line and not line.startswith("-"))
+
+
+def _pyproject(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}", "correct the file") from error
+
+
+def _project_table(pyproject: dict[str, Any], folder: Path) -> dict[str, Any]:
+    table = pyproject.get("project", {})
+    said = {"name": table.get("name"), "version": table.get("version"), "install_requires": table.get("dependencies")}
+    files = pyproject.get("tool", {}).get("setuptools", {}).get("dynamic", {}).get("dependencies", {}).get("file")
+    if files:
+        said["install_requires"] = "\n".join(_text(folder / name) for name in _lines(files))
+    return {key: value for key, value in said.items() if value is not None}
+
+
+def _pkg_info(folder: Path) -> dict[str, Any]:
+    headers = email.parser.HeaderParser().parsestr(_text(folder / "PKG-INFO"))
+    requires = [line for line in headers.get_all("Requires-Dist", []) if not re.search(r"\bextra *==", line)]
+    said = {"name": headers["Name"], "version": headers["Version"], "install_requires": requires}
+    return {key: value for key, value in said.items() if value}
+
+
+def _setup_cfg(folder: Path) -> dict[str, Any]:
+    config = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        config.read_string(_text(folder / "setup.cfg"))
+    except configparser.Error as error:
+        raise InputError(f"{folder / 'setup.cfg'}: {error}", "correct the file") from error
+    keys = [
+        ("metadata", "name"),
+        ("metadata", "version"),
+        ("options", "install_requires"),
+        ("options", "setup_requires"),
+    ]
+    said = {key: config.get(section, key, fallback="") for section, key in keys}
+    return {key: value for key, value in said.items() if value and not value.startswith(("attr:", "file:"))}
+
+
+def _setup_py(folder: Path) -> dict[str, Any]:
+    try:
+        tree = ast.parse(_text(folder / "setup.py"))
+    except (SyntaxError, ValueError):
+        return {}  # perhaps for another Python; the build will say
+    assignments = (node for node in tree.body if isinstance(node, ast.Assign))
+    names = {ast.unparse(node.targets[0]): node.value for node in assignments}
+    said = {}
+    for call in ast.walk(tree):
+        if isinstance(call, ast.Call) and ast.unparse(call.func).rpartition(".")[2] == "setup":
+            for keyword in call.keywords:
+                try:
+                    said[str(keyword.arg)] = ast.literal_eval(names.get(ast.unparse(keyword.value), keyword.value))
+                except (ValueError, TypeError):
+                    if keyword.arg == "install_requires" and "requirements.txt" in ast.unparse(tree):
+                        said[keyword.arg] = _text(folder / "requirements.txt")
+    return said
+
+
+def _cmake_version(folder: Path) -> str | None:
+    found = re.search(
+        r"^\s*project\s*\([^)]*?\bVERSION\s+\"?(\d+(?:\.\d+)*)", _text(folder / "CMakeLists.txt"), re.I | re.M
+    )
+    return found[1] if found else None
