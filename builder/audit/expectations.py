@@ -1,0 +1,75 @@
+"""Fills in what was not stated from what the subject says of itself."""
+
+from dataclasses import replace
+
+from builder.arch import Arch
+from builder.audit.checks.packages import modules_of
+from builder.audit.checks.portability import numbers
+from builder.audit.model import Contents, Environment, Expect
+from builder.audit.wheelname import LocalVersion, WheelName, canonical
+from builder.compat import Data, resolve
+from builder.compat.stack import Stack
+from builder.labels import StackLabel
+
+# The libstdc++ of the oldest common distribution with each glibc 2.N: CentOS 5, 6 and 7, Debian 9, Ubuntu 18.04,
+# RHEL 8, Ubuntu 20.04, RHEL 9, Ubuntu 22.04 and Ubuntu 24.04.
+_GLIBCXX = {5: 8, 12: 13, 17: 19, 24: 22, 27: 24, 28: 25, 31: 28, 34: 29, 35: 30, 39: 33}
+
+
+def glibcxx_beside(glibc: str) -> str | None:
+    """The GLIBCXX that a system with this glibc can be counted on to have."""
+    minor = numbers(glibc)[1]
+    if not min(_GLIBCXX) <= minor <= max(_GLIBCXX):
+        return None
+    return f"3.4.{_GLIBCXX[max(since for since in _GLIBCXX if since <= minor)]}"
+
+
+def abi_of_mpi(flavour: str) -> str:
+    """Every flavour but Open MPI has MPICH's ABI."""
+    return "openmpi" if flavour.startswith("openmpi") else "none" if flavour == "none" else "mpich"
+
+
+def abi_of_torch(torch: str, cuda: str | None, rocm: str | None, data: Data) -> bool | None:
+    return resolve(Stack(torch=torch, cuda=cuda if cuda and "." in cuda else None, rocm=rocm), data).cxx11_abi
+
+
+def _lower(*floors: str | None) -> str | None:
+    return min(filter(None, floors), key=numbers, default=None)
+
+
+def _fill(stated: Expect, claimed: Expect) -> Expect:
+    """What was stated wins, but a floor that the subject promises must hold too."""
+    return replace(
+        stated,
+        arch=stated.arch or claimed.arch,
+        mpi=stated.mpi or claimed.mpi,
+        cxx11_abi=claimed.cxx11_abi if stated.cxx11_abi is None else stated.cxx11_abi,
+        cuda=stated.cuda or claimed.cuda,
+        glibc=_lower(stated.glibc, claimed.glibc),
+        glibcxx=_lower(stated.glibcxx, claimed.glibcxx),
+    )
+
+
+def with_wheel_name(expect: Expect, file_name: str, data: Data) -> Expect:
+    if not (name := WheelName.parse(file_name)):
+        return expect
+    local = LocalVersion.of(name.version)
+    abi = local.cxx11_abi
+    if abi is None and local.torch and expect.cxx11_abi is None:
+        abi = abi_of_torch(local.torch.replace("cu", "+cu"), local.cuda, local.rocm, data)
+    glibcxx = name.glibc and glibcxx_beside(name.glibc)
+    return _fill(expect, Expect(local.arch, local.mpi and abi_of_mpi(local.mpi), abi, local.cuda, name.glibc, glibcxx))
+
+
+def with_label(expect: Expect, label: StackLabel) -> Expect:
+    archs = tuple(arch for text in label.arch if (arch := Arch.parse(text)))
+    return _fill(expect, Expect(archs, label.mpi_abi or "none", label.cxx11_abi, label.cuda))
+
+
+def environment_for(subject: Contents, surroundings: Contents) -> Environment:
+    binaries = [binary for part in (subject, *subject.wheels) for binary in part.binaries]
+    return Environment(
+        frozenset(surroundings.libraries),
+        frozenset(surroundings.defined(name for binary in binaries for name in binary.undefined)),
+        {canonical(each.name): tuple(modules_of(each.files)) for each in surroundings.distributions},
+    )

@@ -1,0 +1,82 @@
+"""Reads an image through a container that is created, exported as a stream, and never started."""
+
+import os
+import posixpath
+import subprocess
+import tarfile
+import tempfile
+from dataclasses import replace
+
+from builder import process
+from builder.audit.contents import read_tar
+from builder.audit.expectations import environment_for, with_label
+from builder.audit.model import Contents, Expect
+from builder.audit.wheelname import LocalVersion, canonical
+from builder.build.engines.cli import CONTAINER_ENGINES, OWNER_LABEL, ContainerCli, Image
+from builder.errors import HostError, InputError
+from builder.labels import StackLabel
+
+
+def find_image(name: str, engine: str) -> tuple[ContainerCli, Image]:
+    """The first engine that holds the image. Nothing is pulled."""
+    reasons = []
+    for cli in map(ContainerCli, CONTAINER_ENGINES if engine == "auto" else (engine,)):
+        if (silent := cli.silent_because()) and engine != "auto":
+            raise HostError(f"cannot use {engine}: {silent}", "`builder doctor` checks the engines")
+        if not silent and (image := cli.image(name)):
+            return cli, image
+        reasons.append(f"{cli.name}: {silent or 'it has no such image'}")
+    raise InputError(f"there is no file or image {name!r} ({'; '.join(reasons)})", "check the path, or pull the image")
+
+
+def read_image(cli: ContainerCli, image: Image, name: str, expect: Expect) -> tuple[Contents, Expect]:
+    """What to judge, and against what. In an image that builder made, that is the project amid all the rest."""
+    tree = _export(cli, image, name)
+    if not (label := StackLabel.from_labels(image.labels)):
+        return tree, expect
+    project = _project_in(tree, label)
+    return project, replace(with_label(expect, label), environment=environment_for(project, tree))
+
+
+def _project_in(tree: Contents, label: StackLabel) -> Contents:
+    """Its distributions are known by builder's local version, as their names need not be the project's."""
+    own = [
+        each
+        for each in tree.distributions
+        if LocalVersion.of(each.version).arch or canonical(each.name) == canonical(label.project)
+    ]
+    paths = {posixpath.normpath(posixpath.join(each.site, path)) for each in own for path in each.files}
+    return Contents(
+        tree.name,
+        "file",
+        binaries=[binary for binary in tree.binaries if binary.path in paths],
+        distributions=own,
+        wheels=[] if own else [wheel for wheel in tree.wheels if "+" in wheel.name],
+        unreadable={path: why for path, why in tree.unreadable.items() if path in paths},
+    )
+
+
+def _export(cli: ContainerCli, image: Image, name: str) -> Contents:
+    container = f"builder-audit-{os.urandom(6).hex()}"
+    flags = ("--name", container, "--label", f"{OWNER_LABEL}=builder", "--network", "none")
+    try:
+        cli.check("create", *flags, "--entrypoint", "/never-started", image.id)
+        with (
+            tempfile.TemporaryFile() as log,
+            subprocess.Popen(cli.argv("export", container), stdout=subprocess.PIPE, stderr=log) as child,
+        ):
+            assert child.stdout
+            try:
+                tree = read_tar(name, child.stdout)
+                child.communicate()
+            except tarfile.TarError:
+                tree = None
+            finally:
+                child.kill()
+            if child.wait() or not tree:
+                log.seek(0)
+                why = log.read().decode(errors="replace").strip() or "the stream ended early"
+                raise HostError(f"`{cli.name} export` failed: {why}", "`builder doctor` checks the engines")
+            return tree
+    finally:
+        process.tidy_up(cli.argv("rm", "--force", "--volumes", container))
