@@ -1,0 +1,82 @@
+"""A stack as `KEY=VALUE` pairs, in both directions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from builder.compat.cards import find_card
+from builder.compat.rules import RULE_IDS
+from builder.compat.spelling import normalize, parse_archs
+from builder.compat.stack import Stack
+from builder.compat.tables import Data
+from builder.errors import InputError, did_you_mean
+
+KEYS = (
+    "cuda", "rocm", "torch", "triton", "python", "gcc", "glibc", "numpy", "cublas", "driver", "mpi", "platform",
+    "arch", "gpu", "needs", "wants", "library", "allow",
+)  # fmt: skip
+_LISTS = ("arch", "needs", "wants", "library", "allow")
+_ALIASES = {"pytorch": "torch", "libraries": "library", "card": "gpu", "archs": "arch"}
+
+
+def split_pairs(words: Iterable[str]) -> dict[str, str]:
+    """Words after `gpu=` or `arch=` continue its value, so `gpu=RTX 4090` needs no quotes. Lists may be repeated."""
+    pairs: dict[str, str] = {}
+    key = ""
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals and key in ("gpu", "arch", "mpi"):
+            pairs[key] += f" {word}"
+            continue
+        if not equals:
+            raise InputError(f"{word!r} is not KEY=VALUE", "write it like cuda=12.8 torch=2.8 arch=sm_89")
+        key, value = name.strip().lower(), value.removeprefix("=")
+        key = _ALIASES.get(key, key)
+        if key in _LISTS and key in pairs:
+            value = f"{pairs[key]},{value}"
+        elif pairs.get(key, value) != value:
+            raise InputError(f"{key} is given twice", "a stack has one; `builder plan` judges a matrix")
+        pairs[key] = value
+    return pairs
+
+
+def parse_stack(pairs: dict[str, str], data: Data) -> Stack:
+    """Reports all the bad values at once."""
+    fields: dict[str, Any] = {}
+    errors: list[InputError] = []
+    for key, text in pairs.items():
+        try:
+            fields[key] = _value(key, text, data)
+        except InputError as error:
+            errors.append(error)
+    if len(errors) == 1:
+        raise errors[0]
+    if errors:
+        raise InputError("\n".join(f"{error.message}\n  fix: {error.fix}" for error in errors))
+    return Stack(**fields)
+
+
+def _value(key: str, text: str, data: Data) -> object:
+    items = [item.strip() for item in text.split(",") if item.strip()]
+    if key not in KEYS:
+        raise InputError(f"unknown key {key!r}", did_you_mean(key, KEYS) or f"the keys are {', '.join(KEYS)}")
+    if not items:
+        raise InputError(f"{key} has no value", "give one, or leave the key out")
+    if key == "arch":
+        return parse_archs(text, data)
+    if key == "gpu":
+        find_card(text, data)  # refuses an ambiguous name
+        return " ".join(text.split())
+    if key == "allow":
+        if wrong := [item for item in items if item not in RULE_IDS]:
+            raise InputError(f"unknown rule {wrong[0]!r}", did_you_mean(wrong[0], RULE_IDS) or "see docs/rules.md")
+        return tuple(items)
+    if key in _LISTS:
+        return tuple(dict.fromkeys(normalize("library" if key == "library" else "feature", item) for item in items))
+    value = normalize(key, text)
+    return None if value == "auto" else value
+
+
+def stack_pairs(stack: Stack) -> dict[str, str]:
+    """What `parse_stack` would make this stack of."""
+    values = {key: getattr(stack, key) for key in KEYS}
+    return {key: ",".join(map(str, value)) if key in _LISTS else value for key, value in values.items() if value}

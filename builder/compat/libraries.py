@@ -1,0 +1,85 @@
+"""Known libraries: finding one by name, and writing a stack's archs the way that it reads them."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from builder.arch import Arch
+from builder.compat.tables import Data, Library, Limit, Variables
+from builder.compat.targets import plain
+from builder.compat.versions import satisfies
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+@cache
+def library_name(name: str, data: Data) -> str | None:
+    """The known library that a name is, in any spelling: flash-attn for Flash_Attention."""
+    for known, row in data.libraries.items():
+        if _squeezed(name) in map(_squeezed, (known, *row.aliases)):
+            return known
+    return None
+
+
+def with_own_library(libraries: Sequence[str], name: str, version: str | None, data: Data) -> tuple[str, ...]:
+    """`libraries`, and the known library that a project of this name is, unless it is there already."""
+    own = library_name(name, data)
+    if own is None or any(library_name(entry.partition("==")[0], data) == own for entry in libraries):
+        return tuple(libraries)
+    return (*libraries, f"{own}=={version}" if version else own)
+
+
+def find_library(entry: str, data: Data) -> Library | None:
+    return data.libraries.get(library_name(entry.partition("==")[0], data) or "")
+
+
+@cache
+def limits_of(entry: str, data: Data) -> tuple[Limit, ...]:
+    """What `name==version` demands. With no version it is the newest known."""
+    if not (row := find_library(entry, data)):
+        return ()
+    version = entry.partition("==")[2] or (row.releases[-1] if row.releases else "")
+    return tuple(limit for limit in row.limits if not limit.versions or satisfies(version, limit.versions))
+
+
+@cache
+def build_settings(
+    entries: tuple[str, ...], archs: tuple[Arch, ...], amd: bool, data: Data
+) -> tuple[Variables, tuple[str, ...]]:
+    """The environment variables and the CMake arguments that make these libraries build for these archs."""
+    env: dict[str, str] = {}
+    cmake: dict[str, str] = {}
+    for row in filter(None, (find_library(entry, data) for entry in entries)):
+        spellings = _spellings([arch for arch in archs if arch.is_amd == amd], row)
+        env |= _filled((*row.env, *(row.rocm_env if amd else row.cuda_env)), spellings)
+        cmake |= _filled(() if amd else row.cmake, spellings)
+    return tuple(env.items()), tuple(f"-D{name}={value}" for name, value in cmake.items())
+
+
+def _filled(variables: Variables, spellings: dict[str, str]) -> dict[str, str]:
+    filled = ((name, re.sub(r"\{(\w+)\}", lambda m: spellings.get(m[1], m[0]), value)) for name, value in variables)
+    return {name: value for name, value in filled if value}
+
+
+def _spellings(archs: Sequence[Arch], library: Library) -> dict[str, str]:
+    nvidia = [arch for arch in archs if not arch.is_amd]
+    bases = (
+        max(
+            (base.number for base in library.base_archs if not base.is_amd and base.number <= arch.number),
+            default=arch.number,
+        )
+        for arch in nvidia
+    )
+    gencode = [f"-gencode=arch=compute_{arch.code},code=sm_{arch.code}" for arch in nvidia]
+    gencode += [f"-gencode=arch=compute_{arch.code},code=compute_{arch.code}" for arch in nvidia if arch.ptx]
+    return {
+        "arch_numbers": ";".join(dict.fromkeys(plain(arch).code for arch in archs)),
+        "arch_codes": ";".join(arch.code for arch in archs),
+        "arch_names": ";".join(arch.name for arch in archs),
+        "arch_commas": ",".join(arch.name for arch in archs),
+        "cmake_archs": ";".join(arch.code + ("" if arch.ptx else "-real") for arch in nvidia),
+        "base_archs": ";".join(map(str, dict.fromkeys(bases))),
+        "gencode": " ".join(gencode),
+    }

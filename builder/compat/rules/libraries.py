@@ -1,0 +1,130 @@
+"""Known libraries and prebuilt binaries, against the stack that they are to be part of."""
+
+from collections.abc import Iterator
+
+from builder.compat.features import gaps
+from builder.compat.libraries import limits_of
+from builder.compat.rules.registry import Clash, fail_if, listing, rule
+from builder.compat.subject import Subject
+from builder.compat.tables import Limit
+from builder.compat.versions import major, older, series
+
+
+def _limits(subject: Subject) -> Iterator[tuple[str, Limit]]:
+    for entry in subject.stack.library:
+        for limit in limits_of(entry, subject.data):
+            if not limit.on or any(gpu in limit.on for gpu in subject.gpus):
+                yield entry.replace("==", " "), limit
+
+
+def _broken(limit: Limit, keys: tuple[str, ...], message: str, fix: str, *, sure: bool = True) -> Clash:
+    message += f": {limit.reason}" if limit.reason else ""
+    keys += ("library", "arch", "gpu") if limit.on else ("library",)
+    return Clash(fail_if(sure and not limit.advisory), keys, message, fix, limit.source)
+
+
+def _flavours(abi: str, subject: Subject) -> str:
+    return listing(name for name, row in subject.data.mpi.items() if row.abi == abi)
+
+
+@rule
+def library_version(subject: Subject) -> Iterator[Clash]:
+    stack, torch = subject.stack, subject.torch
+    for name, limit in _limits(subject):
+        # With no toolkit given, the one that builds against torch has the version of torch's.
+        cuda = stack.cuda or (torch.cuda if torch else None)
+        cuda_keys = ("cuda",) if stack.cuda else ("cuda", "torch")
+        for title, keys, version, floor in (
+            ("CUDA", cuda_keys, cuda, limit.cuda_min),
+            ("ROCm", ("rocm",), stack.rocm, limit.rocm_min),
+            ("torch", ("torch",), torch.version if torch else None, limit.torch_min),
+            ("Python", ("python",), stack.python, limit.python_min),
+            ("gcc", ("gcc",), stack.gcc, limit.gcc_min),
+        ):
+            if older(version, floor):
+                message = f"{name} {'is documented for' if limit.advisory else 'needs'} {title} {floor} or later, and this is {version}"
+                yield _broken(limit, keys, message, f"use {title} {floor} or later")
+        built = dict(limit.built_with)
+        if (
+            cuda
+            and (used := built.get("cuda"))
+            and (older(cuda, used) or older(used.partition(".")[0], str(major(cuda))))
+        ):
+            yield _broken(
+                limit,
+                cuda_keys,
+                f"{name} was released for CUDA {used}, and this is {cuda}",
+                f"use CUDA {used}",
+                sure=False,
+            )
+        if torch and (used := built.get("torch")) and series(torch.version) != used:
+            message = f"{name} was released for torch {used}, and this is {torch.version}"
+            yield _broken(limit, ("torch",), message, f"use torch {used}", sure=False)
+
+
+@rule
+def library_arch(subject: Subject) -> Iterator[Clash]:
+    for name, limit in _limits(subject):
+        if subject.amd and limit.nvidia_only:
+            yield _broken(limit, ("rocm", "torch", "arch", "gpu"), f"{name} is for NVIDIA GPUs only", "use CUDA")
+        for arch in subject.ours(subject.stack.arch or subject.gpus):
+            if arch.is_amd:
+                if limit.gfx and not any(arch.name.partition(":")[0] == known.name for known in limit.gfx):
+                    yield _broken(
+                        limit, ("arch", "gpu"), f"{name} has no kernels for {arch}", f"use one of {listing(limit.gfx)}"
+                    )
+            elif limit.arch_min and not limit.arch_min.is_amd and arch.number < limit.arch_min.number:
+                message = f"{name} is written for {limit.arch_min} or later, and this is {arch.name}"
+                yield _broken(limit, ("arch", "gpu"), message, f"use {limit.arch_min} or later")
+            elif limit.arch_max and not limit.arch_max.is_amd and arch.number > limit.arch_max.number:
+                message = f"{name} knows targets up to {limit.arch_max}, and this is {arch.name}"
+                yield _broken(limit, ("arch", "gpu"), message, "use a later release of the library")
+
+
+@rule
+def library_feature(subject: Subject) -> Iterator[Clash]:
+    for name, limit in _limits(subject):
+        # A demand that holds on some targets is judged on those alone, and not on the rest of a fat binary.
+        part = subject.narrowed(limit.on) if limit.on and limit.needs else subject
+        for feature in limit.needs:
+            for gap in gaps(part, feature):
+                yield _broken(limit, gap.involves, f"{name} uses {feature}, but {gap.cause}", gap.fix, sure=gap.sure)
+        for feature in filter(subject.asks_for, limit.lacks):
+            needed = feature in subject.stack.needs
+            yield _broken(limit, ("needs",), f"{name} has no {feature} here", "use a later release of it", sure=needed)
+
+
+@rule
+def mpi_abi(subject: Subject) -> Iterator[Clash]:
+    if not (mpi := subject.stack.mpi) or not (subject.stack.library or subject.stack.prebuilt):
+        return
+    abi = subject.mpi.abi if subject.mpi else None
+    found = f"{mpi} has the {abi} ABI" if abi else "there is no MPI"
+    for name, limit in _limits(subject):
+        if limit.mpi_abi and limit.mpi_abi != abi:
+            message = f"{name} needs the {limit.mpi_abi} ABI, and {found}"
+            yield _broken(limit, ("mpi",), message, f"use one of {_flavours(limit.mpi_abi, subject)}", sure=bool(abi))
+    for binary in subject.stack.prebuilt:
+        if binary.mpi_abi and binary.mpi_abi != abi:
+            message = f"{binary.path} was compiled against the {binary.mpi_abi} ABI, and {found}"
+            fix = f"use one of {_flavours(binary.mpi_abi, subject)}, or rebuild it"
+            yield Clash("fail", ("mpi", "prebuilt"), message, fix, f"the symbols of {binary.path}")
+
+
+@rule
+def cxx_abi(subject: Subject) -> Iterator[Clash]:
+    torch = subject.torch
+    if not torch or not torch.build:
+        return
+    new = torch.build.cxx11_abi
+    found = f"{torch} has _GLIBCXX_USE_CXX11_ABI={new:d}"
+    for name, limit in _limits(subject):
+        if limit.cxx11_abi and not new:
+            yield _broken(
+                limit, subject.build_keys, f"{name} uses the C++11 ABI, and {found}", "use torch 2.7 or later"
+            )
+    for binary in subject.stack.prebuilt:
+        if binary.cxx11_abi not in (None, new):
+            message = f"{binary.path} uses the {'old C++' if new else 'C++11'} ABI, and {found}"
+            fix = f"rebuild it with -D_GLIBCXX_USE_CXX11_ABI={new:d}, or use a torch of the other ABI"
+            yield Clash("fail", ("prebuilt", *subject.build_keys), message, fix, f"the symbols of {binary.path}")

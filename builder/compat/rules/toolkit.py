@@ -1,0 +1,97 @@
+"""The toolkit, against the targets and the host compiler."""
+
+from collections.abc import Iterator
+
+from builder.arch import Arch
+from builder.compat.rules.registry import Clash, fail_if, rule
+from builder.compat.subject import Subject
+from builder.compat.targets import compiles, plain, runs_on, target_of
+from builder.compat.versions import older, series
+
+
+@rule
+def cuda_release(subject: Subject) -> Iterator[Clash]:
+    if (row := subject.cuda_series) and not row.released:
+        message = f"there is no CUDA {subject.stack.cuda} toolkit; nvidia-smi shows the driver's limit, not a toolkit"
+        yield Clash("fail", ("cuda",), message, "give the version that `nvcc --version` prints", row.source)
+
+
+@rule
+def cuda_arch(subject: Subject) -> Iterator[Clash]:
+    cuda, data = subject.stack.cuda, subject.data
+    if not cuda:
+        return
+    keys = ("cuda", "arch") if subject.card else ("cuda", "arch", "gpu")
+    for arch in subject.ours(subject.stack.arch):
+        if compiles(cuda, arch, data):
+            continue
+        if row := target_of(arch, data):
+            yield Clash("fail", keys, *_out_of_range(subject, arch), row.source)
+        elif row := subject.cuda_series and data.archs.get("sm_80"):
+            fix = f"use {plain(arch)}" if target_of(plain(arch), data) else "check the name, or add it in a data file"
+            yield Clash("fail", keys, f"CUDA {cuda} has no target {arch.name}", fix, row.source)
+
+
+def _out_of_range(subject: Subject, arch: Arch) -> tuple[str, str]:
+    cuda, row = str(subject.stack.cuda), subject.data.archs[arch.name]
+    renamed = [other for other in row.runs_on if compiles(cuda, other, subject.data) and row.platform]
+    other_name = f", or call it {renamed[0]}" if renamed else ""
+    if older(cuda, row.cuda_min):
+        return (
+            f"{arch.name} needs CUDA {row.cuda_min} or later, and this is {cuda}",
+            f"use CUDA {row.cuda_min} or later{other_name}",
+        )
+    return f"CUDA {cuda} no longer compiles for {arch.name}", f"use CUDA {row.cuda_max} or earlier{other_name}"
+
+
+@rule
+def cuda_gpu(subject: Subject) -> Iterator[Clash]:
+    """A card with no arch given: can this toolkit make machine code for it at all?"""
+    cuda, data = subject.stack.cuda, subject.data
+    if not cuda or not subject.card or subject.stack.arch or (gpu := subject.card.arch).is_amd:
+        return
+    if not (row := target_of(gpu, data)) or compiles(cuda, gpu, data):
+        return
+    message, fix = _out_of_range(subject, gpu)
+    fitting = [name for name in data.archs if compiles(cuda, Arch(name), data) and runs_on(Arch(name), gpu, data)]
+    if fitting:
+        best = plain(Arch(fitting[-1]))
+        yield Clash(
+            "warn", ("cuda", "gpu", "arch"), message, f"compile for {best}, which runs on it, or {fix}", row.source
+        )
+    else:
+        yield Clash("fail", ("cuda", "gpu", "arch"), message, fix, row.source)
+
+
+@rule
+def cuda_gcc(subject: Subject) -> Iterator[Clash]:
+    gcc, row, cuda = subject.stack.gcc, subject.cuda_series, subject.stack.cuda
+    if not gcc or not row:
+        return
+    ceiling = (subject.cuda_release and subject.cuda_release.gcc_max) or row.gcc_max
+    if older(ceiling, gcc):
+        fix = "use an older gcc (nvcc's -ccbin, or CUDAHOSTCXX), or a later CUDA"
+        message = f"CUDA {cuda} takes gcc up to {ceiling}, and this is {gcc}"
+        yield Clash(fail_if("gcc_max" not in row.unconfirmed), ("cuda", "gcc"), message, fix, row.source)
+    if older(gcc, row.gcc_min):
+        message = f"CUDA {cuda} needs gcc {row.gcc_min} or later, and this is {gcc}"
+        yield Clash(fail_if("gcc_min" not in row.unconfirmed), ("cuda", "gcc"), message, "use a later gcc", row.source)
+
+
+@rule
+def rocm_arch(subject: Subject) -> Iterator[Clash]:
+    rocm, release = subject.rocm, subject.rocm_series
+    if not rocm or not release:
+        return
+    name = f"ROCm {subject.stack.rocm}"
+    for arch in dict.fromkeys(map(plain, subject.ours((*subject.stack.arch, *subject.gpus)))):
+        if not (row := target_of(arch, subject.data)):
+            continue
+        keys = ("rocm", "arch", "gpu")
+        later = f"use ROCm {row.rocm_min} or later" if older(rocm, row.rocm_min) else ""
+        if arch in release.refuses:
+            message = f"the compiler of ROCm {series(rocm)} has no target {arch}"
+            yield Clash("fail", keys, message, later or "use a later ROCm", release.source)
+        elif release.lists_support and (later or not row.rocm_min or older(row.rocm_max, rocm)):
+            fix = later or "test on the card: the compiler takes more targets than AMD's libraries are built for"
+            yield Clash("warn", keys, f"AMD does not list {arch} as supported by {name}", fix, release.source)

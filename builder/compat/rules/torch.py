@@ -1,0 +1,189 @@
+"""Torch's wheel, against everything that it was built for."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from builder.arch import Arch
+from builder.compat.rules.hardware import override_advice
+from builder.compat.rules.registry import Clash, fail_if, listing, rule
+from builder.compat.subject import Subject, outside, torch_cublas
+from builder.compat.tables import Data
+from builder.compat.targets import compiles, runs_on, target_of
+from builder.compat.torch_builds import TorchChoice, official_tags, tag_version
+from builder.compat.versions import major, newest_patch, numbers, older, series
+
+_EXTENSIONS = "torch/utils/cpp_extension.py"
+
+
+@rule
+def torch_build(subject: Subject) -> Iterator[Clash]:
+    """Is there a wheel at all?"""
+    torch, toolkit = subject.torch, subject.toolkit
+    if not torch:
+        return
+    if torch.tag == "cpu" and (toolkit or subject.gpus):
+        yield Clash("fail", ("torch",), f"{torch} has no GPU support", "drop the +cpu")
+    if not torch.series or torch.nightly:
+        return
+    vendor, prefix = ("ROCm", "rocm") if subject.amd else ("CUDA", "cu")
+    complete, source = "builds" not in torch.series.unconfirmed, torch.series.source
+    if torch.named and torch.cuda and not torch.build and complete:
+        fix = f"use one of {listing(official_tags(torch.version, 'cu', subject.data))}"
+        yield Clash("fail", ("torch", "cuda"), f"{torch} was never published", fix, source)
+    elif toolkit and not torch.named and not torch.build:
+        tags = listing(official_tags(torch.version, prefix, subject.data)) or "none"
+        message = f"torch {torch.version} has no {'' if complete else 'known '}build for {vendor} {major(toolkit)} (it has {tags})"
+        fix = (
+            _torch_for(prefix, major(toolkit), subject.data)
+            + "name another's build with a local version and `torch_index`"
+        )
+        yield Clash(fail_if(complete), subject.build_keys, message, fix, source)
+    elif toolkit and torch.tag and not torch.named and older(series(toolkit), tag_version(torch.tag)):
+        message = f"torch {torch.version} has no build as old as {vendor} {series(toolkit)}, so it gets {torch.tag}"
+        yield Clash("warn", subject.build_keys, message, f"use {vendor} {tag_version(torch.tag)} to match", source)
+    if subject.arm64 and torch.cuda and torch.build and not torch.build.arm64:
+        fix = "use torch 2.9 or later, or name a `torch_index` that has one"
+        yield Clash("warn", ("platform", *subject.build_keys), f"no arm64 wheel of {torch} is known", fix, source)
+
+
+@cache
+def _torch_for(prefix: str, toolkit_major: int, data: Data) -> str:
+    having = [
+        name
+        for name in sorted(data.torch, key=numbers)
+        if any(major(tag_version(tag)) == toolkit_major for tag in official_tags(name, prefix, data))
+    ]
+    return f"use torch {' to '.join(dict.fromkeys((having[0], having[-1])))}, or " if having else ""
+
+
+@rule
+def torch_toolkit(subject: Subject) -> Iterator[Clash]:
+    torch, stack = subject.torch, subject.stack
+    if not torch:
+        return
+    if stack.cuda and torch.cuda and major(stack.cuda) != major(torch.cuda):
+        message = f"{torch} refuses to build extensions with CUDA {stack.cuda}: the major versions differ"
+        fix = f"use CUDA {torch.cuda}, or a torch built for CUDA {major(stack.cuda)}"
+        yield Clash("fail", ("cuda", "torch"), message, fix, _EXTENSIONS)
+    if stack.rocm and torch.rocm and major(stack.rocm) != major(torch.rocm):
+        message = f"{torch} brings another major version of the HIP runtime than ROCm {stack.rocm} links"
+        yield Clash("warn", ("rocm", "torch"), message, f"use ROCm {torch.rocm}")
+
+
+@cache
+def _has_kernels(build: str, gpu: Arch, arm64: bool, data: Data) -> bool:
+    row, tag = data.torch_builds[build], build.partition("+")[2]
+    return any(runs_on(code, gpu, data, tag_version(tag)) for code in (row.arm64 if arm64 else row.archs))
+
+
+@rule
+def torch_gpu(subject: Subject) -> Iterator[Clash]:
+    """Torch's own kernels. A fat binary is still of use while torch runs on one of its archs."""
+    torch, data, arm64 = subject.torch, subject.data, subject.arm64
+    if not torch or not (build := torch.build) or bool(torch.rocm) != subject.amd:
+        return
+    archs, gpus = build.arm64 if arm64 else build.archs, subject.ours(subject.gpus)
+    missing = [gpu for gpu in gpus if not _has_kernels(f"{series(torch.version)}+{torch.tag}", gpu, arm64, data)]
+    if not archs or not missing:
+        return
+    gpu = missing[0]
+    override = override_advice(subject, gpu, archs)
+    sure = ("arm64" if arm64 else "archs") not in build.unconfirmed and not torch.nightly and not override
+    if not sure and torch.cuda and target_of(gpu, data):
+        # Whatever the list is, it holds nothing that the build's own nvcc lacks.
+        sure = not any(compiles(torch.cuda, Arch(name), data) and runs_on(Arch(name), gpu, data) for name in data.archs)
+    message = f"{torch} has no kernels for {listing(map(subject.name_of, missing))} (it has {listing(archs)})"
+    fix = _build_for(torch, gpu, arm64, data) + override
+    yield Clash(fail_if(sure and missing == gpus), (*subject.build_keys, *subject.gpu_keys), message, fix, build.source)
+
+
+@cache
+def _build_for(torch: TorchChoice, gpu: Arch, arm64: bool, data: Data) -> str:
+    """Names the closest build that has kernels for the card."""
+    order = sorted({*data.torch, *(series(name) for name in data.torch_builds)}, key=numbers)
+    here = order.index(series(torch.version))
+    able = [name for name, row in data.torch_builds.items() if row.official and _has_kernels(name, gpu, arm64, data)]
+    if not able:
+        return "build torch from source"
+    name, _, tag = min(able, key=lambda name: abs(order.index(series(name)) - here)).partition("+")
+    return f"use torch {newest_patch(name, data.torch_pins)}+{tag}"
+
+
+@rule
+def torch_arch_name(subject: Subject) -> Iterator[Clash]:
+    torch = subject.torch
+    if not torch or not torch.series or subject.amd:
+        return
+    for arch in subject.ours(subject.stack.arch):
+        row = target_of(arch, subject.data)
+        if row and (not row.torch_min or outside(torch.version, row.torch_min, row.torch_max)):
+            message = f"torch {torch.version} does not take {arch.name} in TORCH_CUDA_ARCH_LIST"
+            yield Clash(
+                "warn", ("torch", "arch"), message, "pass it to nvcc directly, as `builder build` does", _EXTENSIONS
+            )
+
+
+@rule
+def torch_python(subject: Subject) -> Iterator[Clash]:
+    torch, python = subject.torch, subject.stack.python
+    if torch and (row := torch.series) and outside(python, row.python_min, row.python_max):
+        message = f"torch {torch.version} has no wheel for Python {python}"
+        fix = f"use Python {row.python_min} to {row.python_max}, or another torch"
+        yield Clash(fail_if(not torch.nightly), ("torch", "python"), message, fix, row.source)
+
+
+@rule
+def torch_numpy(subject: Subject) -> Iterator[Clash]:
+    torch, numpy = subject.torch, subject.stack.numpy
+    if numpy and torch and torch.series and not torch.series.numpy2 and major(numpy) >= 2:
+        message = f"torch {torch.version} was built against numpy 1, and cannot exchange arrays with numpy {numpy}"
+        yield Clash(
+            "fail", ("torch", "numpy"), message, "install numpy<2, or use torch 2.3 or later", torch.series.source
+        )
+
+
+@rule
+def torch_glibc(subject: Subject) -> Iterator[Clash]:
+    torch, glibc = subject.torch, subject.stack.glibc
+    if glibc and torch and torch.build and older(glibc, torch.build.glibc):
+        message = f"{torch} needs glibc {torch.build.glibc}, and this is {glibc}"
+        fix = "use a later system or a container, or an earlier torch"
+        yield Clash("fail", ("glibc", *subject.build_keys), message, fix, "tags of torch's wheels")
+
+
+@rule
+def torch_gcc(subject: Subject) -> Iterator[Clash]:
+    torch, gcc = subject.torch, subject.stack.gcc
+    if gcc and torch and (row := torch.series) and older(gcc, row.gcc_min):
+        # Only an extension meets the headers, and without a toolkit nothing says that one is built.
+        message = f"the headers of torch {torch.version} need gcc {row.gcc_min} or later, and this is {gcc}"
+        yield Clash(fail_if(subject.toolkit), ("torch", "gcc"), message, "use a later gcc", row.source)
+
+
+@rule
+def torch_cublas_shadowed(subject: Subject) -> Iterator[Clash]:
+    torch, loaded = subject.torch, subject.stack.cublas
+    own = torch_cublas(torch, subject.data) if loaded and torch else None
+    if loaded and own and older(series(loaded), own):
+        message = f"cuBLAS {loaded} is loaded in place of the {own} that {torch} was built with"
+        yield Clash(
+            "warn", ("cublas", "torch"), message, "take the older copy off LD_LIBRARY_PATH, and import torch first"
+        )
+
+
+@rule
+def blas_default(subject: Subject) -> Iterator[Clash]:
+    if not subject.amd:
+        return
+    torch = subject.torch
+    slow = [gpu for gpu in subject.gpus if (row := target_of(gpu, subject.data)) and row.slow_hipblaslt]
+    since = torch.series.hipblaslt_default_from if torch and torch.series else None
+    versions = (subject.rocm, torch.rocm if torch else None)
+    fix = "run with TORCH_BLAS_PREFER_HIPBLASLT=0, which builder's images set"
+    source = "https://github.com/ROCm/pytorch/pull/2053"
+    if slow and torch and since and any(version and not older(version, since) for version in versions):
+        message = f"torch {torch.version} on ROCm {since} or later picks hipBLASLt, which is slow on {listing(slow)}"
+        yield Clash("warn", ("torch", "rocm", *subject.gpu_keys), message, fix, source)
+    elif slow and subject.asks_for("hipblaslt"):
+        message = f"hipBLASLt is slower than hipBLAS on {listing(slow)}"
+        yield Clash("warn", ("needs", *subject.gpu_keys), message, f"measure both; for hipBLAS, {fix}", source)

@@ -1,0 +1,65 @@
+"""Triton, where no feature asks for it or it works with a catch. What it cannot do at all is in features.py."""
+
+from collections.abc import Iterator
+
+from builder.compat.features import gaps, off_pin, ptxas_for, triton_wheel_gaps
+from builder.compat.rules.hardware import driver_floor
+from builder.compat.rules.registry import Clash, fail_if, rule
+from builder.compat.subject import Subject
+from builder.compat.versions import older, series
+
+
+def _in_use(subject: Subject) -> bool:
+    """Torch's pin alone is no sign of that: eager torch never loads it."""
+    return bool(subject.stack.triton) or subject.asks_for("triton", "torch-compile")
+
+
+@rule
+def triton_pin(subject: Subject) -> Iterator[Clash]:
+    torch = subject.torch
+    if torch and torch.pins and off_pin(subject) and not subject.asks_for("torch-compile"):
+        message = (
+            f"torch {torch.version} pins triton{torch.pins.triton}, so torch.compile may break on {subject.triton}"
+        )
+        fix = "leave `triton` out, unless your own kernels need this one"
+        yield Clash("warn", ("triton", "torch"), message, fix, torch.pins.source)
+
+
+@rule
+def triton_wheel(subject: Subject) -> Iterator[Clash]:
+    if subject.stack.triton and subject.triton_row:
+        for gap in triton_wheel_gaps(subject, subject.triton_row):
+            yield Clash(fail_if(gap.sure), gap.involves, gap.cause, gap.fix, gap.source)
+
+
+@rule
+def triton_arch(subject: Subject) -> Iterator[Clash]:
+    if not (row := subject.triton_row) or not _in_use(subject):
+        return
+    name, keys = f"triton {subject.triton}", subject.triton_keys
+    if not subject.asks_for("triton", "torch-compile"):
+        for gap in gaps(subject, "triton"):
+            if "gpu" in gap.involves:
+                yield Clash("warn", gap.involves, gap.cause, gap.fix, gap.source)
+    if subject.amd and older(subject.rocm, row.rocm_min):
+        message = f"{name} is documented for ROCm {row.rocm_min} or later"
+        yield Clash("warn", (*keys, "rocm"), message, "use a later ROCm", "Triton's README")
+    for gpu in subject.ours(subject.gpus):
+        if not gpu.is_amd and (first := row.tensor_cores_from) and not first.is_amd and gpu.number < first.number:
+            message = f"{name} does not support {subject.name_of(gpu)}: tl.dot compiles, without tensor cores"
+            fix = f"use {first} or later; triton 3.2 is the last with tensor cores on sm_70 and sm_75"
+            yield Clash("warn", (*keys, *subject.gpu_keys), message, fix, row.source)
+
+
+@rule
+def triton_driver(subject: Subject) -> Iterator[Clash]:
+    driver, row = subject.stack.driver, subject.triton_row
+    if not driver or not row or subject.amd or not _in_use(subject):
+        return
+    for ptxas in dict.fromkeys([ptxas_for(row, gpu) for gpu in subject.gpus] or [row.ptxas]):
+        if ptxas and older(driver, floor := driver_floor(ptxas, subject)):
+            message = (
+                f"triton {subject.triton} assembles with its own CUDA {series(ptxas)}, which should need driver {floor}"
+            )
+            fix = "update the driver, or point TRITON_PTXAS_PATH at an older ptxas"
+            yield Clash("warn", ("driver", *subject.triton_keys), message, fix, row.source)

@@ -1,0 +1,174 @@
+"""One spelling for each value, whichever way it was typed. The loader, selectors and `check` all come here."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from builder.arch import Arch
+from builder.compat.cards import card_arch
+from builder.compat.tables import FEATURES, Data
+from builder.errors import InputError, did_you_mean
+
+_NUMBERS = r"\d{1,9}(?:\.\d{1,9}){0,3}"
+_PRE = r"(?:(?:a|b|rc)\d{1,9})?(?:\.post\d{1,9})?(?:\.dev\d{0,14})?"
+_LOCAL = r"(?:\+[a-z0-9]+(?:[._-][a-z0-9]+)*)?"
+
+MPI_FLAVOURS = {
+    "openmpi": ("ompi",),
+    "mpich": (),
+    "cray-mpich": ("cray", "craympi"),
+    "intel-mpi": ("impi", "intel"),
+    "mvapich": (),
+    "hpc-x": (),
+    "spectrum-mpi": ("spectrum",),
+}
+_PLATFORMS = {
+    "linux/amd64": ("amd64", "x8664", "x64", "64"),
+    "linux/arm64": ("arm64", "aarch64", "arm64v8", "sbsa"),
+}
+_FEATURES = {feature: () for feature in FEATURES} | {
+    "tensor-cores": ("tensorcore", "matrixcores"),
+    "bf16": ("bfloat16",),
+    "fp8": ("float8",),
+    "cublas": ("cublaslt", "hipblas"),
+    "cudnn": ("miopen",),
+    "nccl": ("rccl",),
+    "gpu-aware-mpi": ("cudaawarempi", "rocmawarempi"),
+}
+
+
+def normalize(key: str, text: str) -> str:
+    """The uniform spelling of a value, as precise as it was typed. InputError says what is wrong with any other."""
+    word = text.strip().lower()
+    if not word:
+        raise InputError(f"{key} has no value", "give one, or leave the key out")
+    if len(word) > 200 or not word.isascii() or not word.isprintable():
+        raise InputError(f"{text[:60]!r} is not a {key} value", "use at most 200 plain characters")
+    return _SPELLINGS[key](word)
+
+
+def parse_archs(text: str, data: Data) -> tuple[Arch, ...]:
+    """The targets in `sm_89`, `RTX 4090`, `8.0;9.0+PTX` or `80-real 90-real`, each once and in order."""
+    with_ptx: dict[str, bool] = {}
+    for piece in filter(None, map(str.strip, re.split(r"[;,]", text))):
+        piece = re.sub(r"\s*\+\s*(?=ptx)", "+", piece[:200], flags=re.IGNORECASE)
+        listed = [_spelled_arch(word) for word in ([piece] if Arch.parse(piece) else piece.split())]
+        for arch in filter(None, listed) if all(listed) else [_named_arch(piece, data)]:
+            with_ptx[arch.name] = arch.ptx or with_ptx.get(arch.name, False)
+    if not with_ptx:
+        raise InputError("arch has no value", "name a target or a card: sm_89, gfx942, RTX 4090")
+    archs = (Arch(name, ptx) for name, ptx in with_ptx.items())
+    return tuple(
+        sorted(archs, key=lambda arch: (arch.is_amd, len(re.split(r"[:-]", arch.name.rstrip("af"))[0]), arch.name))
+    )
+
+
+def _spelled_arch(word: str) -> Arch | None:
+    arch = Arch.parse(re.sub(r"-virtual$", "+ptx", word.lower().removesuffix("-real")))
+    if arch and not arch.is_amd and arch.number < 20:
+        raise InputError(f"arch {word} is ambiguous", f"write sm_{arch.number}0 for capability {arch.number}.0")
+    return arch
+
+
+def _named_arch(name: str, data: Data) -> Arch:
+    card = re.sub(r"\+ptx$", "", name, flags=re.IGNORECASE)
+    if card.isdigit() and len(card) == 1:
+        raise InputError(f"arch {name} is ambiguous", f"give the minor version too: {card}.0")
+    if not (arch := card_arch(card, data)):
+        fix = did_you_mean(card, [*data.archs, *data.cards]) or "write it like sm_89, 8.9, gfx942 or RTX 4090"
+        raise InputError(f"{name!r} is not an arch or a known card", fix)
+    return Arch(arch.name, ptx=card != name and not arch.is_amd)
+
+
+def _version(key: str, example: str, word: str, *, prefixes: str = "", tail: str = "", parts: int = 2) -> str:
+    match = re.fullmatch(rf"(?:{key}{prefixes})?[ _=-]*v?({_NUMBERS})({tail})", word)
+    if not match:
+        raise InputError(f"{word!r} is not a {key} version", f"write one version, like {example}")
+    if match[1].count(".") + 1 < parts:
+        raise InputError(f"{key} {word} is ambiguous", f"give the minor version too, after a dot: {example}")
+    return match[1] + match[2]
+
+
+def _cuda(word: str) -> str:
+    if short := re.fullmatch(r"(?:cuda|cu)?[ _-]?([1-9]\d)(\d)", word):
+        return f"{short[1]}.{short[2]}"
+    if update := re.fullmatch(r"(.*\d\.\d+) ?(?:update|u) ?(\d)", word):
+        word = f"{update[1]}.{update[2]}"
+    return _version("cuda", "12.8 or 12.8.1", word, prefixes="|cu")
+
+
+def _rocm(word: str) -> str:
+    return _version("rocm", "6.4 or 6.4.1", word)
+
+
+def _torch(word: str) -> str:
+    if word in ("none", "no", "false", "null", "~"):
+        return "none"
+    word = re.sub(r"(?<=\d)[ -]?(?=cu\d|rocm\d)", "+", word) if "+" not in word else word
+    word = re.sub(r"\+cu(?:da)?(\d\d)\.?(\d)$", r"+cu\1\2", word)
+    return _version("torch", "2.8, 2.8.0 or 2.8.0+cu126", word, prefixes="|pytorch", tail=_PRE + _LOCAL)
+
+
+def _triton(word: str) -> str:
+    return word if word == "auto" else _version("triton", "3.4 or 3.4.0", word, tail=_PRE + _LOCAL)
+
+
+def _python(word: str) -> str:
+    if re.search(r"\dt$", word):
+        raise InputError(f"free-threaded Python ({word}) is not supported", f"use {word[:-1]}")
+    if short := re.fullmatch(r"(?:python|py|cp)?[ _-]?([23])(\d\d?)", word):
+        word = f"{short[1]}.{short[2]}"
+    version = _version("python", "3.12", word, prefixes="|cpython|py|cp", tail=_PRE)
+    if version in ("3.1", "3.2"):
+        raise InputError(f"python {version} is ambiguous", f"did you mean {version}0? Some tools drop the last zero")
+    return version
+
+
+def _squeezed(word: str) -> str:
+    return re.sub(r"[ ._/-]", "", word)
+
+
+def _choice(key: str, choices: dict[str, tuple[str, ...]], word: str) -> str:
+    for name, aliases in choices.items():
+        if _squeezed(word) in (_squeezed(name), *aliases):
+            return name
+    raise InputError(f"unknown {key} {word!r}", did_you_mean(word, choices) or f"use one of {', '.join(choices)}")
+
+
+def _mpi(word: str) -> str:
+    if word in ("none", "no", "false", "null", "~"):
+        return "none"
+    word = re.sub(r"^mvapich2(?![.\d])", "mvapich", word)
+    match = re.fullmatch(rf"(\D+?)(?:[ _=/@-]*v?({_NUMBERS}))?", word)
+    flavour = _choice("MPI", MPI_FLAVOURS, match[1] if match else word)
+    return f"{flavour}-{match[2]}" if match and match[2] else flavour
+
+
+def _platform(word: str) -> str:
+    return _choice("platform", _PLATFORMS, re.sub(r"^linux[ /_-]", "", word))
+
+
+def _library(word: str) -> str:
+    match = re.fullmatch(rf"([a-z0-9][\w.-]*)(?: *(?:==|=|@| ) *v?({_NUMBERS}{_PRE}){_LOCAL})?", word)
+    if not match:
+        raise InputError(f"{word!r} is not a library", "write a name, or a name and one version: tensorrt-llm==0.12")
+    name = re.sub(r"[._-]+", "-", match[1])
+    return f"{name}=={match[2]}" if match[2] else name
+
+
+_SPELLINGS: dict[str, Callable[[str], str]] = {
+    "cuda": _cuda,
+    "rocm": _rocm,
+    "torch": _torch,
+    "triton": _triton,
+    "python": _python,
+    "gcc": partial(_version, "gcc", "12 or 13.2.0", prefixes=r"|g\+\+", parts=1),
+    "glibc": partial(_version, "glibc", "2.28"),
+    "numpy": partial(_version, "numpy", "1.26.4", tail=_PRE, parts=1),
+    "cublas": partial(_version, "cublas", "12.1.3.1", prefixes="|cublaslt"),
+    "driver": partial(_version, "driver", "570 or 570.133.20", prefixes="|r", parts=1),
+    "mpi": _mpi,
+    "platform": _platform,
+    "feature": partial(_choice, "feature", _FEATURES),
+    "library": _library,
+}

@@ -1,0 +1,206 @@
+"""The shape of the data. These classes are the schema of the built-in files and of users' files alike.
+
+Every row has a `source`. A field named in a row's `unconfirmed` has no good one, so it can warn and never reject.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, NewType
+
+from builder.arch import Arch
+
+Version = NewType("Version", str)
+Specifier = NewType("Specifier", str)  # PEP 440: ">=3.8.0,<3.9"
+Words = tuple[str, ...]
+Archs = tuple[Arch, ...]
+Variables = tuple[tuple[str, str], ...]
+
+FEATURES = (
+    "tensor-cores", "bf16", "tf32", "fp8", "fp4", "wgmma", "vector-atomics",
+    "cublas", "cudnn", "nccl", "hipblaslt", "triton", "torch-compile", "gpu-aware-mpi",
+)  # fmt: skip
+
+
+class Cuda(NamedTuple):
+    """A series, such as 12.8."""
+
+    source: str
+    released: bool = True
+    ptx: Version | None = None
+    gcc_min: Version | None = None
+    gcc_max: Version | None = None
+    driver: Version | None = None  # the branch that came with it, which can compile its PTX
+    driver_min: Version | None = None  # the oldest that runs its machine code
+    unconfirmed: Words = ()
+
+
+class CudaRelease(NamedTuple):
+    source: str
+    nvcc: Version | None = None
+    cublas: Version | None = None
+    gcc_max: Version | None = None  # where it is not the series' own
+    image_os: str | None = None  # set if nvidia/cuda is known to have this release
+    unconfirmed: Words = ()
+
+
+class Rocm(NamedTuple):
+    """A series, such as 6.4."""
+
+    source: str
+    releases: Words = ()
+    image: str | None = None  # {release} is 6.4.0, and {short} is the same without a zero patch
+    refuses: Archs = ()  # targets that its compiler is known not to have
+    lists_support: bool = True  # False if AMD's list of supported cards is not known
+    unconfirmed: Words = ()
+
+
+class Target(NamedTuple):
+    """A compile target, such as sm_90a or gfx942."""
+
+    source: str
+    family: str = ""
+    features: Words = ()
+    cuda_min: Version | None = None
+    cuda_max: Version | None = None
+    runs_on: Archs = ()  # other cards that take its machine code, where the rule of the later minor does not hold
+    isolated: bool = False  # it shares machine code with no other target...
+    isolated_before: Version | None = None  # ...or only before this toolkit
+    platform: str | None = None  # if it exists on one only
+    driver_max: Version | None = None
+    torch_min: Version | None = None  # the first torch whose extension builder takes its name
+    torch_max: Version | None = None
+    floors: Variables = ()  # feature: the first CUDA or ROCm that has it here
+    cublas_floors: Variables = ()  # feature: the first cuBLASLt that has it here
+    rocm_min: Version | None = None  # AMD's official support
+    rocm_max: Version | None = None
+    imitates: Arch | None = None  # through HSA_OVERRIDE_GFX_VERSION
+    slow_hipblaslt: bool = False
+    unconfirmed: Words = ()
+
+
+class Card(NamedTuple):
+    source: str
+    arch: Arch
+    lacks: Words = ()  # features that others of its arch have
+    platform: str | None = None
+    unconfirmed: Words = ()
+
+
+class Torch(NamedTuple):
+    """A series, such as 2.8."""
+
+    source: str
+    python_min: Version | None = None
+    python_max: Version | None = None
+    compile_python_max: Version | None = None  # where torch.compile lags behind the wheels
+    gcc_min: Version | None = None
+    numpy2: bool = True
+    rocm_triton: str = "triton-rocm"
+    hipblaslt_default_from: Version | None = None  # the ROCm from which it picks hipBLASLt even where that is slow
+    unconfirmed: Words = ()  # `builds`, if there may be more than torch_builds lists
+
+
+class TorchBuild(NamedTuple):
+    """A series' build, such as 2.8+cu128."""
+
+    source: str
+    archs: Archs = ()
+    arm64: Archs = ()  # empty if no Arm wheel is known
+    cxx11_abi: bool = True
+    glibc: Version | None = None
+    cublas: Version | None = None
+    official: bool = True  # one that is not is used only when it is named
+    unconfirmed: Words = ()
+
+
+class TorchPins(NamedTuple):
+    """What a release's wheel on the default index depends on."""
+
+    source: str
+    build: str | None = None
+    triton: Specifier | None = None
+    cublas: Version | None = None
+    arm64: bool = False  # its Arm wheel there is that same build, and not one for the CPU
+    unconfirmed: Words = ()
+
+
+class Triton(NamedTuple):
+    source: str
+    python_min: Version | None = None
+    python_max: Version | None = None
+    ptxas: Version | None = None
+    second_ptxas: Version | None = None
+    second_ptxas_from: Arch | None = None
+    lowest: Arch | None = None  # the oldest NVIDIA target that it compiles a matrix product for
+    tensor_cores_from: Arch | None = None
+    fails: Archs = ()  # further targets for which that compile aborts
+    amd: bool = True  # the wheel on the default index has the AMD backend
+    rocm_min: Version | None = None
+    arm64: bool = True
+    unconfirmed: Words = ()
+
+
+class Mpi(NamedTuple):
+    source: str
+    abi: str
+    cuda_env: Variables = ()  # what switches GPU awareness on
+    rocm_env: Variables = ()
+    rocm_aware: bool = True
+    rocm_aware_from: Version | None = None
+    unconfirmed: Words = ()
+
+
+class Limit(NamedTuple):
+    """What some versions of a library demand. `versions` and `on` say when; the other fields say what."""
+
+    source: str
+    versions: Specifier | None = None
+    on: Archs = ()  # only when one of these is a target
+    reason: str = ""
+    advisory: bool = False  # breaking it is a warning
+    cuda_min: Version | None = None
+    rocm_min: Version | None = None
+    torch_min: Version | None = None
+    python_min: Version | None = None
+    gcc_min: Version | None = None
+    built_with: Variables = ()  # the cuda and torch that its makers used
+    arch_min: Arch | None = None
+    arch_max: Arch | None = None
+    gfx: Archs = ()  # the AMD targets that it has kernels for
+    nvidia_only: bool = False
+    needs: Words = ()
+    lacks: Words = ()
+    mpi_abi: str | None = None
+    cxx11_abi: bool = False  # True if it needs the new one
+
+
+class Library(NamedTuple):
+    """Values of variables may hold the placeholders of variables.py."""
+
+    source: str
+    aliases: Words = ()
+    releases: Words = ()  # the last one stands for a library given with no version
+    env: Variables = ()
+    cuda_env: Variables = ()
+    rocm_env: Variables = ()
+    cmake: Variables = ()  # CUDA only
+    base_archs: Archs = ()  # the only targets that its arch variable knows
+    limits: tuple[Limit, ...] = ()
+    unconfirmed: Words = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Each table maps a name to a row. Compared by identity, so that look-ups in it can be memoised."""
+
+    cuda: Mapping[str, Cuda]
+    cuda_releases: Mapping[str, CudaRelease]
+    rocm: Mapping[str, Rocm]
+    archs: Mapping[str, Target]
+    cards: Mapping[str, Card]
+    torch: Mapping[str, Torch]
+    torch_builds: Mapping[str, TorchBuild]
+    torch_pins: Mapping[str, TorchPins]
+    triton: Mapping[str, Triton]
+    mpi: Mapping[str, Mpi]
+    libraries: Mapping[str, Library]

@@ -1,0 +1,48 @@
+"""Which code runs on which card, and which toolkits can make it."""
+
+from typing import Literal
+
+from builder.arch import Arch
+from builder.compat.tables import Data, Target
+from builder.compat.versions import older
+
+Fit = Literal["native", "compatible", "ptx"]
+_UNKNOWN = Target("")
+
+
+def target_of(arch: Arch, data: Data) -> Target | None:
+    return data.archs.get(arch.name.partition(":")[0])
+
+
+def plain(arch: Arch) -> Arch:
+    """The card that a target is for: sm_90 for sm_90a+PTX, gfx90a for gfx90a:xnack-."""
+    return Arch(arch.name.partition(":")[0] if arch.is_amd else arch.name.rstrip("af"))
+
+
+def compiles(cuda: str, arch: Arch, data: Data) -> bool:
+    """Whether the nvcc of this CUDA version takes the target."""
+    row = target_of(arch, data)
+    return row is not None and not arch.is_amd and not older(cuda, row.cuda_min) and not older(row.cuda_max, cuda)
+
+
+def runs_on(code: Arch, gpu: Arch, data: Data, cuda: str | None = None) -> Fit | None:
+    """How code built for one target runs on a card, if it does. `cuda` is the toolkit that built it."""
+    if code.is_amd != gpu.is_amd:
+        return None
+    made_for, card = target_of(code, data) or _UNKNOWN, target_of(plain(gpu), data) or _UNKNOWN
+    if plain(code) == plain(gpu):
+        return None if _modes_clash(code, gpu) else "native"
+    if plain(gpu) in made_for.runs_on:
+        return "compatible"
+    if code.is_amd or code.suffix or code.number > gpu.number:
+        return None
+    card_isolated = card.isolated and not (cuda and card.isolated_before and not older(cuda, card.isolated_before))
+    if code.number // 10 == gpu.number // 10 and not made_for.isolated and not card_isolated:
+        return "compatible"
+    return "ptx" if code.ptx else None
+
+
+def _modes_clash(code: Arch, gpu: Arch) -> bool:
+    """Code for xnack+ does not load on a card in xnack- mode. Code that names no mode fits both."""
+    modes = set(code.name.split(":")[1:]) | set(gpu.name.split(":")[1:])
+    return len({mode[:-1] for mode in modes}) < len(modes)

@@ -1,0 +1,89 @@
+"""Which of torch's builds a stack gets."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from builder.compat.tables import Data, Torch, TorchBuild, TorchPins
+from builder.compat.versions import major, newest_patch, numbers, older, series
+
+INDEXES = "https://download.pytorch.org/whl"
+_TAG = re.compile(r"cpu|cu\d{3}|rocm\d+\.\d+(?:\.\d+)?")
+
+
+class TorchChoice(NamedTuple):
+    version: str  # without a local part
+    tag: str | None  # cu128, rocm6.4 or cpu; None for somebody's own build, or if none fits
+    named: bool  # the user gave the local part
+    nightly: bool
+    series: Torch | None
+    build: TorchBuild | None
+    pins: TorchPins | None
+
+    def __str__(self) -> str:
+        return f"torch {self.version}" + (f"+{self.tag}" if self.tag else "")
+
+    @property
+    def cuda(self) -> str | None:
+        return tag_version(self.tag) if self.tag and self.tag.startswith("cu") else None
+
+    @property
+    def rocm(self) -> str | None:
+        return tag_version(self.tag) if self.tag and self.tag.startswith("rocm") else None
+
+    @property
+    def is_default(self) -> bool:
+        """Whether this is the build that a plain `pip install` gives on x86-64."""
+        return self.pins is not None and self.pins.build == self.tag
+
+
+@cache
+def tag_version(tag: str) -> str:
+    return tag.removeprefix("rocm") if tag.startswith("rocm") else f"{tag[2:-1]}.{tag[-1]}"
+
+
+@cache
+def official_tags(version: str, prefix: str, data: Data) -> tuple[str, ...]:
+    """The `cu` or `rocm` builds of a torch version's series, oldest first."""
+    start = f"{series(version)}+{prefix}"
+    tags = (key.partition("+")[2] for key, row in data.torch_builds.items() if key.startswith(start) and row.official)
+    return tuple(sorted(tags, key=lambda tag: numbers(tag_version(tag))))
+
+
+@cache
+def choose_torch(torch: str, toolkit: str | None, amd: bool, arm64: bool, data: Data) -> TorchChoice:
+    typed, _, local = torch.partition("+")
+    version = newest_patch(typed, data.torch_pins)
+    row, pins = data.torch.get(series(version)), data.torch_pins.get(version)
+    if local:
+        tag = match[0] if (match := _TAG.match(local)) else None
+    else:
+        tag = _best_tag(version, toolkit, amd, arm64, data)
+        if tag is None and toolkit and (row is None or "builds" in row.unconfirmed):
+            tag = f"rocm{series(toolkit)}" if amd else "cu" + series(toolkit).replace(".", "")
+    build = data.torch_builds.get(f"{series(version)}+{tag}")
+    nightly = re.search(r"dev|a\d|b\d|rc\d", version) is not None
+    return TorchChoice(version, tag, bool(local), nightly, row, build, pins)
+
+
+def _best_tag(version: str, toolkit: str | None, amd: bool, arm64: bool, data: Data) -> str | None:
+    """The newest build of the toolkit's major that is not above it, else the lowest above it."""
+    tags = list(official_tags(version, "rocm" if amd else "cu", data))
+    if toolkit:
+        tags = [tag for tag in tags if major(tag_version(tag)) == major(toolkit)]
+    if arm64:
+        tags = [tag for tag in tags if data.torch_builds[f"{series(version)}+{tag}"].arm64] or tags
+    pins = data.torch_pins.get(newest_patch(series(version), data.torch_pins))
+    if not toolkit and not amd and pins and (pins.build in tags or not tags):
+        return pins.build
+    if not tags:
+        return None
+    fitting = [tag for tag in tags if not older(toolkit and series(toolkit), tag_version(tag))]
+    return fitting[-1] if fitting else tags[0]
+
+
+def index_of(choice: TorchChoice, arm64: bool) -> str | None:
+    """None stands for the default index."""
+    if choice.tag is None or (choice.is_default and choice.pins and (choice.pins.arm64 or not arm64)):
+        return None
+    return f"{INDEXES}/{'nightly/' if 'dev' in choice.version else ''}{choice.tag}"
