@@ -1,0 +1,100 @@
+"""Sends steps to a place, and reads what became of each."""
+
+import json
+import re
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from builder.errors import HostError
+from builder.smoke.places import Place
+from builder.smoke.probes.suite import MARK
+from builder.smoke.steps import Step
+
+PROBES = Path(__file__).parent / "probes"
+_SKIP = 77
+_START_SECONDS = 120
+_GPU_WORDS = re.compile(r"cuda|gpu|nvidia|nvml|rocm|\bhip|\bhsa|cublas|cudnn|nccl|\bdrivers?\b", re.IGNORECASE)
+_SKIP_WORDS = re.compile(r"\bnot run\b|\bskip", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    summary: str
+    seconds: float = 0.0
+    log: str = ""  # the end of its output, unless it passed
+    on_gpu: bool = False
+
+
+def run_steps(
+    place: Place,
+    steps: Sequence[Step],
+    *,
+    gpu: bool,
+    limit: float,
+    env: Mapping[str, str] | None = None,
+    defaults: Mapping[str, str] | None = None,
+    on_outcome: Callable[[Outcome], None] = lambda _: None,
+) -> list[Outcome]:
+    """`env` overrides the place's variables, and `defaults` yields to them. `limit` is in seconds, for each step."""
+    outcomes = [Outcome(step.name, "skipped", step.skip) for step in steps if step.skip]
+    live = [step for step in steps if not step.skip]
+    files = {step.command[0] for step in live if step.command[0].endswith(".py")}
+    job = {
+        "scripts": {name: (PROBES / name).read_text(encoding="utf-8") for name in files},
+        "commands": [step.command for step in live],
+        "limit": limit,
+        "env": dict(env or {}),
+        "defaults": dict(defaults or {}),
+    }
+    program = f"{(PROBES / 'suite.py').read_text(encoding='utf-8')}\nmain(json.loads({json.dumps(job)!a}))\n"
+    other_lines: list[str] = []
+
+    def on_line(line: str) -> None:
+        if line.startswith(MARK) and line.rstrip().endswith("}"):
+            seen = json.loads(line.removeprefix(MARK))
+            outcomes.append(_read(live[seen["index"]], seen, limit))
+            on_outcome(outcomes[-1])
+        elif line.strip():
+            other_lines.append(line.strip())
+
+    for outcome in outcomes:
+        on_outcome(outcome)
+    done = place.python(program, gpu=gpu, timeout=(limit + 10) * len(live) + _START_SECONDS, on_line=on_line)
+    if len(outcomes) < len(steps):  # each probe has its own process, so this is the place's fault and not the cell's
+        why = " ".join(other_lines[-3:]) or ("no answer in time" if done.timed_out else f"exit status {done.code}")
+        raise HostError(f"{place.name} did not run the probes to their end: {why}", "run the command again")
+    return outcomes
+
+
+def _last_line(*texts: str) -> str:
+    lines = (line.strip() for text in texts for line in reversed(text.splitlines()))
+    return next((line for line in lines if re.search(r"\w|\[\]", line)), "")
+
+
+def _read(step: Step, seen: Mapping[str, Any], limit: float) -> Outcome:
+    code, out, err, seconds = seen["code"], seen["stdout"], seen["stderr"], round(seen["seconds"], 2)
+    log = "\n".join(text.rstrip() for text in (out, err) if text.strip())
+    if code == 0:
+        summary = "exit status 0, with no GPU" if step.may_need_gpu else _last_line(out) or "exit status 0"
+        return Outcome(step.name, "passed", summary, seconds, on_gpu=step.on_gpu)
+    if code == _SKIP:
+        return Outcome(step.name, "skipped", _last_line(out, err), seconds, log)
+    if code is None:
+        cause = f"it hung, and was stopped after {limit:g} s"
+    elif code < 0:
+        cause = f"it crashed ({signal.strsignal(-code)})"
+    else:
+        cause = _last_line(err, out) or f"exit status {code}"
+    if step.may_need_gpu and _speaks_of_gpu(f"{step.command[-1]}\n{log}"):
+        return Outcome(step.name, "skipped", f"it seems to need a GPU, and is not counted: {cause}", seconds, log)
+    return Outcome(step.name, "failed", cause, seconds, log, step.on_gpu)
+
+
+def _speaks_of_gpu(text: str) -> bool:
+    """A line that says what it left out is not the cause of a failure."""
+    return any(_GPU_WORDS.search(line) and not _SKIP_WORDS.search(line) for line in text.splitlines())

@@ -1,0 +1,96 @@
+"""Prints, as JSON, the cards that this process can really use. Usage: cards.py cuda|rocm"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
+
+
+def _visible(variable: str) -> list[str] | None:
+    return os.environ[variable].split(",") if variable in os.environ else None
+
+
+def _nvidia_driver() -> str:
+    text = ctypes.create_string_buffer(96)
+    try:
+        nvml = ctypes.CDLL("libnvidia-ml.so.1")
+    except OSError:
+        return ""
+    return "" if nvml.nvmlInit_v2() or nvml.nvmlSystemGetDriverVersion(text, len(text)) else text.value.decode()
+
+
+def nvidia() -> list[dict[str, Any]]:
+    try:
+        cuda = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        sys.exit("there is no NVIDIA driver (libcuda.so.1)")
+
+    def call(function: str, *args: object) -> None:
+        status = getattr(cuda, function)(*args)
+        if status:
+            name = ctypes.c_char_p()
+            cuda.cuGetErrorName(status, ctypes.byref(name))
+            sys.exit(f"the NVIDIA driver answers {function} with {name.value.decode() if name.value else status}")
+
+    def number(function: str, *args: object) -> int:
+        answer = ctypes.c_int()
+        call(function, ctypes.byref(answer), *args)
+        return answer.value
+
+    call("cuInit", 0)
+    visible, driver, cards = _visible("CUDA_VISIBLE_DEVICES"), _nvidia_driver(), []
+    for index in range(number("cuDeviceGetCount")):
+        device, name = number("cuDeviceGet", index), ctypes.create_string_buffer(256)
+        call("cuDeviceGetName", name, len(name), device)
+        major, minor = (number("cuDeviceGetAttribute", attribute, device) for attribute in _CAPABILITY)
+        alone = {"CUDA_VISIBLE_DEVICES": visible[index] if visible else str(index)}
+        cards.append({"name": name.value.decode(), "arch": f"sm_{major}{minor}", "driver": driver, "env": alone})
+    return cards
+
+
+def _opens(device: Path) -> bool:
+    """A cgroup can forbid what the file's mode allows, so only opening tells."""
+    try:
+        os.close(os.open(device, os.O_RDWR))
+    except OSError:
+        return False
+    return True
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""
+
+
+def amd(root: Path = Path("/")) -> list[dict[str, Any]]:
+    if not _opens(root / "dev/kfd"):
+        sys.exit("there is no AMD driver, or no right to use it (/dev/kfd)")
+    driver = _text(root / "sys/module/amdgpu/version") or f"Linux {platform.release()}"
+    found = []
+    for node in sorted((root / "sys/class/kfd/kfd/topology/nodes").glob("*"), key=lambda path: int(path.name)):
+        facts = dict(line.split()[:2] for line in _text(node / "properties").splitlines())
+        version, render = int(facts.get("gfx_target_version", 0)), f"renderD{facts.get('drm_render_minor')}"
+        if version and _opens(root / "dev/dri" / render):
+            arch = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+            name = _text(root / "sys/class/drm" / render / "device/product_name") or f"AMD {arch}"
+            found.append({"name": name, "arch": arch, "driver": driver, "uuid": int(facts.get("unique_id", 0))})
+    visible, cards = _visible("ROCR_VISIBLE_DEVICES"), []
+    for index, card in enumerate(found):
+        uuid = f"GPU-{card.pop('uuid'):016x}"
+        if visible is None or str(index) in visible or uuid in visible:
+            alone = {"ROCR_VISIBLE_DEVICES": str(index), "HIP_VISIBLE_DEVICES": "0", "CUDA_VISIBLE_DEVICES": "0"}
+            cards.append({**card, "env": alone})
+    return cards
+
+
+if __name__ == "__main__":
+    print(json.dumps(amd() if sys.argv[1:] == ["rocm"] else nvidia()))

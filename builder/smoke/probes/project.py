@@ -1,0 +1,207 @@
+"""Loads all that some distributions installed (`imports`), or checks the cuBLASLt that they get (`cublas`)."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import ctypes
+import importlib
+import importlib.metadata
+import importlib.util
+import mmap
+import os
+import re
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+SKIP = 77
+_STRAYS = {"test", "tests", "testing", "docs", "example", "examples", "benchmark", "benchmarks", "setup", "conftest"}
+_DRIVER_LIBRARY = r"lib(?:cuda|nvidia-[\w-]+|nvcuvid)\.so"
+_NEEDS_GPU = re.compile(
+    rf"{_DRIVER_LIBRARY}|no NVIDIA driver|No (?:CUDA|HIP) GPUs|0 active drivers|driver version is insufficient"
+    r"|no (?:CUDA|ROCm)-capable device|Unknown compute capability"
+)
+
+
+class Contents(NamedTuple):
+    packages: list[str]
+    extensions: list[str]  # by module name
+    libraries: list[Path]  # with no PyInit: for torch.ops.load_library, ctypes or a linker
+    executables: list[Path]
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(20)
+
+
+def _is_host_binary(path: Path) -> bool:
+    """Object files and GPU code are ELF too."""
+    header = _header(path)
+    return (
+        header[:4] == b"\x7fELF"
+        and header[16:17] in (b"\2", b"\3")
+        and header[18:] == _header(Path(sys.executable))[18:]
+    )
+
+
+def _has_init(path: Path, name: str) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(f"PyInit_{name}\0".encode()) >= 0
+
+
+def built_for(arch: str) -> list[str]:
+    def letters(text: str) -> str:
+        return re.sub("[^a-z0-9]", "", text)
+
+    everything = importlib.metadata.distributions()
+    names = {dist.metadata["Name"] for dist in everything if letters(arch) in letters(dist.version.partition("+")[2])}
+    return sorted(names) or sys.exit(f"nothing that was built for {arch} is installed")
+
+
+def contents(names: list[str]) -> Contents:
+    found = Contents([], [], [], [])
+    for name in names:
+        try:
+            files = importlib.metadata.files(name) or []
+        except importlib.metadata.PackageNotFoundError:
+            sys.exit(f"{name} is not installed")
+        modules = set()
+        for file in files:
+            path, parts = Path(os.path.normpath(file.locate())), (*file.parts[:-1], file.name.split(".")[0])
+            importable = all(part.isidentifier() for part in parts)
+            if file.suffix == ".pyc":
+                continue
+            if not path.is_file():
+                sys.exit(f"{path} is in the record of {name}, and is missing")
+            if file.suffix == ".py" and importable and (parts[-1] == "__init__" or len(parts) == 1):
+                modules.add(parts[:-1] or parts)
+            elif not _is_host_binary(path):
+                continue
+            elif not re.search(r"\.so(\.\d+)*$", file.name):
+                found.executables.append(path)
+            elif importable and _has_init(path, parts[-1]):
+                found.extensions.append(".".join(parts))
+            else:
+                found.libraries.append(path)
+        outermost = [parts for parts in modules if not any(parts[:n] in modules for n in range(1, len(parts)))]
+        found.packages.extend(sorted(".".join(p) for p in outermost if p[0] not in _STRAYS and p[0] != "__main__"))
+    return found
+
+
+def _load_in_child(item: str | Path, first: list[str]) -> NoReturn:
+    try:
+        for name in first:
+            importlib.import_module(name)
+        ctypes.CDLL(str(item)) if isinstance(item, Path) else importlib.import_module(item)
+    except BaseException as error:
+        traceback.print_exc()
+        print(f"{type(error).__name__}: {' '.join(str(error).split())}", file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)
+
+
+def load_error(item: str | Path, first: list[str]) -> str:
+    """Each load gets a process: it may crash, and a CPU and a GPU library often register the same torch ops."""
+    reader, writer = os.pipe()
+    sys.stdout.flush()
+    child = os.fork()
+    if not child:
+        os.dup2(writer, 2)
+        _load_in_child(item, first)
+    os.close(writer)
+    with open(reader, errors="replace") as pipe:
+        log = pipe.read().strip()
+    status = os.waitpid(child, 0)[1]
+    if os.WIFSIGNALED(status):
+        return f"{log}\nit crashed with signal {os.WTERMSIG(status)}"
+    return (log or "it ended the process") if status else ""
+
+
+def _ldd(path: Path, *options: str) -> str:
+    return subprocess.run(
+        ["ldd", *options, str(path)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ).stdout.decode()
+
+
+def link_error(path: Path) -> str:
+    """Resolves an executable's libraries and symbols without running it."""
+    faults = [line.strip() for line in _ldd(path, "-r").splitlines() if re.search("not found|undefined symbol", line)]
+    missing = [line for line in faults if "not found" in line]
+    return "\n".join(sorted(missing, key=lambda line: not re.match(_DRIVER_LIBRARY, line)) or faults)
+
+
+def imports(found: Contents, has_gpu: bool) -> None:
+    errors: dict[str | Path, str] = {name: load_error(name, []) for name in found.packages}
+    packages = [name for name in found.packages if not errors[name]]
+    binaries: list[str | Path] = [*found.extensions, *found.libraries]
+    for item in binaries:
+        error = load_error(item, [])
+        # It may count on its package to have loaded what it needs.
+        errors[item] = "" if error and packages and not load_error(item, packages) else error
+    errors.update((path, link_error(path)) for path in found.executables)
+
+    loaded, waiting, broken = [], [], []
+    for item, error in errors.items():
+        name, cause = item.name if isinstance(item, Path) else item, error.rpartition("\n")[2]
+        if not error:
+            loaded.append(name)
+        elif not has_gpu and _NEEDS_GPU.search(cause):
+            waiting.append(name)
+        else:
+            print(f"{item}:\n{error}", file=sys.stderr)
+            broken.append(f"{name} does not load: {cause}")
+    if broken:
+        sys.exit(broken[0] + (f" (and {len(broken) - 1} more)" if broken[1:] else ""))
+    unproven = f"; not loaded, for want of a GPU: {', '.join(waiting)}" if waiting else ""
+    print(f"loaded {', '.join(loaded) or 'nothing'}{unproven}")
+    sys.exit(0 if loaded else SKIP)
+
+
+def cublas(found: Contents, floors: list[str]) -> None:
+    for name in (*found.packages, *found.extensions):
+        with contextlib.suppress(Exception):  # `imports` reports these
+            importlib.import_module(name)
+    pattern = re.compile(r"(?<=\s)/.*/libcublasLt[^/\s]*\.so[.\d]*")
+    paths = pattern.findall(Path("/proc/self/maps").read_text())
+    for path in (*found.executables, *([] if paths else found.libraries)):
+        paths += pattern.findall(_ldd(path))
+    if not paths:
+        print("nothing here loads a cuBLASLt")
+        sys.exit(SKIP)
+    seen = []
+    for library in sorted({os.path.realpath(path) for path in paths}):
+        version, part = [], ctypes.c_int()
+        for index in range(3):
+            ctypes.CDLL(library).cublasLtGetProperty(index, ctypes.byref(part))
+            version.append(part.value)
+        seen.append(f"cuBLASLt {'.'.join(map(str, version))} from {library}")
+        for feature, _, floor in (pair.partition("=") for pair in floors):
+            if version < [int(number) for number in floor.split(".")[:3]]:
+                sys.exit(f"{feature} needs cuBLASLt {floor}, and what gets loaded is {seen[-1]}")
+    print("; ".join(seen))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("check", choices=("imports", "cublas"))
+    parser.add_argument("distributions", nargs="*")
+    parser.add_argument("--built-for", metavar="ARCH", help="take the distributions whose local version names this")
+    parser.add_argument("--gpu", action="store_true", help="there is a GPU, so the lack of one excuses nothing")
+    parser.add_argument("--floor", action="append", default=[], metavar="FEATURE=VERSION")
+    args = parser.parse_args()
+    del sys.path[0]  # the probes' names must not hide the project's
+    found = contents(args.distributions or built_for(args.built_for or parser.error("name a distribution")))
+    if importlib.util.find_spec("torch"):
+        importlib.import_module("torch")  # extensions count on its libraries being loaded
+    if args.check == "imports":
+        imports(found, args.gpu)
+    else:
+        cublas(found, args.floor)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Takes a built cell to the place that `runners:` names for it, or else to this host."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from builder.build.engines.cli import ContainerCli
+from builder.compat import Data
+from builder.diagnose.gpus import probe_gpus
+from builder.errors import InputError
+from builder.labels import StackLabel
+from builder.plan.select import matches
+from builder.publish.sif import apptainer, make_sif
+from builder.results import Result
+from builder.smoke import slurm
+from builder.smoke.devices import archs_of, best_gpus, device_flags, fit, is_remote
+from builder.smoke.places import InContainer, OnHost, OnLine, Place, send_image
+from builder.spec.model import Runner
+
+
+def runner_for(stack: StackLabel, runners: Sequence[Runner], data: Data) -> Runner | None:
+    """The first entry that matches and names a Docker host or Slurm."""
+    elsewhere = (runner for runner in runners if runner.docker or runner.slurm is not None)
+    return next((runner for runner in elsewhere if matches(runner.selector, stack.id, archs_of(stack), data)), None)
+
+
+def host_environment(result: Result) -> dict[str, str]:
+    from builder.build.engines.host import run_environment
+
+    return run_environment(result)
+
+
+@contextmanager
+def open_place(result: Result, runner: Runner | None, dist: Path, data: Data, say: OnLine) -> Iterator[Place]:
+    assert result.stack
+    if runner and runner.slurm is not None:
+        slurm.check_client()
+        on_host = result.engine == "host"
+        sif = None if on_host else _sif(result, dist / result.id, say)
+        with slurm.allocation(runner.slurm, say) as job:
+            if sif:
+                yield slurm.OnSlurm(job, sif=sif, apptainer=apptainer(), nvidia=bool(result.stack.cuda))
+            else:
+                yield slurm.OnSlurm(job, env=host_environment(result))
+    elif result.engine == "host":
+        if runner:
+            raise InputError(
+                f"{result.id} was built on the host, so there is no image to send to {runner.docker}",
+                "build it with --engine docker, or test it here with --local",
+            )
+        yield OnHost(host_environment(result))
+    else:
+        cli, image = ContainerCli(result.engine or "docker"), result.digest or ""
+        if runner and runner.docker:
+            local, cli = cli, ContainerCli("docker", ("--host", runner.docker))
+            image = send_image(local, result.image or "", cli, dist / result.id, say)
+        yield InContainer(cli, image, _devices(result.stack, cli, data))
+
+
+def _devices(stack: StackLabel, cli: ContainerCli, data: Data) -> list[str]:
+    amd = bool(stack.rocm)
+    if is_remote(cli):
+        return device_flags(cli, None, amd=amd)
+    gpus = [gpu for gpu in probe_gpus() if gpu.arch.is_amd == amd]
+    if any(fit(stack, gpu.arch, data) for gpu in gpus):
+        gpus = best_gpus(stack, gpus, data)[:1]
+    return device_flags(cli, gpus, amd=amd)  # cards that do not fit are only looked at, to say so
+
+
+def _sif(result: Result, folder: Path, say: OnLine) -> Path:
+    """Named by the image's id, so that one conversion serves until a rebuild."""
+    path = folder.absolute() / f"image-{(result.digest or '').removeprefix('sha256:')[:16]}.sif"
+    if not path.exists():
+        for stale in folder.glob("image-*.sif"):
+            stale.unlink()
+        say("converting the image for Apptainer")
+        make_sif(result.digest or "", ContainerCli(result.engine or "docker"), path)
+    return path

@@ -1,0 +1,103 @@
+"""One smoke test of one cell: find its card, run its probes, and say what that proves."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from builder.arch import Arch
+from builder.compat import Data
+from builder.errors import HostError
+from builder.labels import StackLabel
+from builder.results import Result
+from builder.smoke.devices import FITS, Card, driver_fault, fit
+from builder.smoke.outcomes import Outcome, run_steps
+from builder.smoke.places import Place
+from builder.smoke.probes.allreduce import ONE_NODE
+from builder.smoke.steps import Step, plan_steps, vendor
+
+FORMAT = 1
+DEFAULT_LIMIT = 300.0
+_DRIVER_SECONDS = 60
+_NO_CARDS = {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
+
+
+def run_smoke(
+    result: Result,
+    place: Place,
+    data: Data,
+    *,
+    limit: float = DEFAULT_LIMIT,
+    on_outcome: Callable[[Outcome], None] = lambda _: None,
+) -> Result:
+    """The result with this test's status, evidence and record. It raises HostError if the place breaks down."""
+    stack = result.stack
+    assert stack
+    card, why_not = find_card(stack, place, data)
+    outcomes = run_steps(
+        place,
+        plan_steps(stack, list(result.wheels), has_gpu=card is not None),
+        gpu=card is not None,
+        limit=limit,
+        env=card.env if card else _NO_CARDS,
+        defaults=ONE_NODE.get(stack.mpi_abi or ""),
+        on_outcome=on_outcome,
+    )
+    return record(result, place.name, card, why_not, outcomes)
+
+
+def find_card(stack: StackLabel, place: Place, data: Data) -> tuple[Card | None, str]:
+    """The card that fits best, or why there is none. Only the driver, asked from inside, is believed."""
+    try:
+        (seen,) = run_steps(place, [Step("driver", ("cards.py", vendor(stack)))], gpu=True, limit=_DRIVER_SECONDS)
+    except HostError as error:  # an engine refuses device flags that it cannot serve
+        return None, error.message
+    if seen.status != "passed":
+        return None, seen.summary
+    return choose_card(stack, [Card(**facts) for facts in json.loads(seen.summary)], data)
+
+
+def choose_card(stack: StackLabel, cards: Sequence[Card], data: Data) -> tuple[Card | None, str]:
+    fitting = [replace(card, code=how) for card in cards if (how := fit(stack, Arch(card.arch), data))]
+    if not fitting:
+        there = ", ".join(dict.fromkeys(f"{card.name} ({card.arch})" for card in cards))
+        return None, f"its code does not run on {there}" if cards else "the driver shows no card"
+    card = min(fitting, key=lambda card: FITS.index(card.code))
+    fault = driver_fault(stack, card.driver, data)
+    return (None, fault) if fault else (card, "")
+
+
+def record(result: Result, where: str, card: Card | None, why_not: str, outcomes: Sequence[Outcome]) -> Result:
+    failures = [f"{outcome.name}: {outcome.summary}" for outcome in outcomes if outcome.status == "failed"]
+    gpu = {"name": card.name, "arch": card.arch, "driver": card.driver, "code": card.code} if card else None
+    if card and card.code != "native":
+        how = "from PTX" if card.code == "ptx" else "by forward compatibility"
+        why_not = f"the only card was {card.name} ({card.arch}), which runs its code {how} and is not of its arch"
+    elif card and not any(outcome.on_gpu for outcome in outcomes):
+        why_not = f"nothing ran on {card.name}: a cell with no torch needs a `smoke` command"
+    tests: dict[str, Any] = {
+        "version": FORMAT,
+        "digest": result.digest,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        "where": where,
+        "gpu": gpu,
+        "not_on_hardware": why_not or None,
+        "probes": [asdict(outcome) for outcome in outcomes],
+    }
+    if failures:
+        failed = replace(result, status="failed", note="\n".join(failures), tests=tests)
+        return failed.with_evidence(drop=("ran-cpu", "ran-gpu"))
+
+    notes = [f"not run on hardware: {why_not}" if why_not else f"ran native code on {_card_text(gpu)}"]
+    if result.stack and not result.stack.smoke and not why_not:
+        notes.append("the project's own kernels were loaded and not run: it has no `smoke` command")
+    if why_not and "ran-gpu" in result.evidence and result.tests:  # the same bytes, so that run still counts
+        tests["on_hardware"] = earlier = result.tests.get("on_hardware", result.tests)
+        notes.append(f"ran-gpu is from {earlier.get('time')}, on {_card_text(earlier.get('gpu'))}")
+    passed = replace(result, status="passed", note="\n".join(notes), tests=tests)
+    return passed.with_evidence("ran-cpu", *([] if why_not else ["ran-gpu"]))
+
+
+def _card_text(gpu: dict[str, str] | None) -> str:
+    return f"{gpu['name']} ({gpu['arch']}, driver {gpu['driver'] or 'unknown'})" if gpu else "an unrecorded card"

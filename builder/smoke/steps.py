@@ -1,0 +1,85 @@
+"""Which probes a cell gets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from builder.labels import StackLabel
+from builder.smoke.devices import archs_of
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    command: tuple[str, ...] = ()  # a probe's file name or a program, and its arguments
+    on_gpu: bool = False  # passing it shows that code ran on the card
+    may_need_gpu: bool = False  # the project's own command, tried where there is no card
+    skip: str = ""  # why it is not run
+
+
+def plan_steps(stack: StackLabel, wheels: Sequence[str], *, has_gpu: bool) -> list[Step]:
+    """`wheels` are the file names of the project's wheels, where they are known."""
+    versions = dict(name.split("-")[:2] for name in wheels)
+    steps = [_versions(stack, versions), *_loading(stack, list(versions), has_gpu), *_triton_compiles(stack)]
+    if stack.mpi_abi:
+        is_own = stack.mpi_version and stack.mpi == stack.mpi_abi  # a Cray or Intel cell holds MPICH
+        options = ["--gpu", vendor(stack), *([f"--version={stack.mpi_version}"] if is_own else [])]
+        steps.append(Step("mpi", ("allreduce.py", stack.mpi_abi, *options)))
+    if stack.torch:
+        steps += _torch_on_gpu(stack) if has_gpu else [Step("train-cpu", ("numeric.py", "train", "--device=cpu"))]
+    for command in stack.smoke:
+        steps.append(Step(f"smoke: {command}", ("/bin/sh", "-ec", command), on_gpu=has_gpu, may_need_gpu=not has_gpu))
+    return steps
+
+
+def vendor(stack: StackLabel) -> str:
+    return "rocm" if stack.rocm else "cuda"
+
+
+def _claims(stack: StackLabel, feature: str) -> bool:
+    return feature in stack.features or feature in stack.needs
+
+
+def _claims_triton(stack: StackLabel) -> bool:
+    """Torch brings a Triton even where it cannot work. That is no fault unless the matrix asked for it."""
+    return _claims(stack, "triton") or "torch-compile" in stack.needs or "-triton" in stack.id
+
+
+def _versions(stack: StackLabel, project: dict[str, str]) -> Step:
+    expected = {"python": stack.python, "torch": stack.torch, "triton": stack.triton, **project}
+    arguments = [f"{name}={version}" for name, version in expected.items() if version]
+    if stack.torch:
+        arguments += [f"--arch={arch.name}" for arch in archs_of(stack) if "generic" not in arch.name]
+        arguments += [f"--torch-build={stack.torch_build}"] if stack.torch_build else []
+        arguments += [] if stack.cxx11_abi is None else [f"--cxx11-abi={stack.cxx11_abi:d}"]
+    return Step("versions", ("versions.py", *arguments))
+
+
+def _loading(stack: StackLabel, distributions: list[str], has_gpu: bool) -> Iterator[Step]:
+    which = distributions or [f"--built-for={archs_of(stack)[0].slug}"]
+    yield Step("imports", ("project.py", "imports", *which, *(["--gpu"] if has_gpu else [])))
+    if stack.cuda:
+        floors = [f"--floor={feature}={version}" for feature, version in stack.cublas_floors.items()]
+        yield Step("cublas", ("project.py", "cublas", *which, *floors))
+
+
+def _triton_compiles(stack: StackLabel) -> Iterator[Step]:
+    for arch in archs_of(stack) if stack.triton else ():
+        name = f"triton-{arch.slug}"
+        if not _claims_triton(stack):
+            yield Step(name, skip="the cell does not claim that its Triton works")
+        elif "generic" in arch.name:
+            yield Step(name, skip="Triton compiles for single cards only")
+        else:
+            yield Step(name, ("triton_kernel.py", f"--arch={arch.name}"))
+
+
+def _torch_on_gpu(stack: StackLabel) -> Iterator[Step]:
+    if stack.rocm:
+        yield Step("blas", ("numeric.py", "blas"))
+    for dtype in ("fp32", "fp16", *(kind for kind in ("tf32", "bf16", "fp8") if _claims(stack, kind))):
+        yield Step(f"gemm-{dtype}", ("numeric.py", "gemm", f"--dtype={dtype}"), on_gpu=True)
+    if stack.triton and _claims_triton(stack):
+        yield Step("triton-run", ("triton_kernel.py", "--device=cuda"), on_gpu=True)
+    if stack.triton and _claims(stack, "torch-compile"):
+        yield Step("torch-compile", ("numeric.py", "compile"), on_gpu=True)
+    yield Step("train", ("numeric.py", "train"), on_gpu=True)

@@ -1,0 +1,88 @@
+"""What gets tested or run: a record in dist/ that still describes what is there, or an image that builder made."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from builder import results
+from builder.build.engines.cli import CONTAINER_ENGINES, ContainerCli, Image
+from builder.errors import BuilderError, HostError, InputError
+from builder.files import sha256_file
+from builder.findings import verdict
+from builder.labels import KEY_LABEL, StackLabel
+from builder.publish.layers import transfer
+from builder.publish.reference import TAG, Reference
+from builder.results import Result
+from builder.smoke.devices import archs_of
+
+
+class NotBuilt(InputError):
+    def __init__(self, cell_id: str, why: str) -> None:
+        super().__init__(f"{cell_id} {why}", f"run `builder build {cell_id}`")
+
+
+class Changed(BuilderError):
+    """The image or wheels are not the ones that the record is about."""
+
+    def __init__(self, result: Result, what: str) -> None:
+        super().__init__(f"{what} has changed since it was built", f"run `builder build {result.id}`")
+        note = f"{self.message}, so its evidence is void: {self.fix}"
+        self.voided = Result(result.id, "failed", engine=result.engine, stack=result.stack, note=note)
+
+
+def load_built(dist: Path, cell_id: str) -> Result:
+    result = results.load(dist, cell_id)
+    if not result:
+        raise NotBuilt(cell_id, "has not been built")
+    failed_audit = verdict(result.findings) == "fail" or (result.status == "failed" and not result.tests)
+    if failed_audit or not result.stack or "built" not in result.evidence:
+        raise NotBuilt(cell_id, "has no build that succeeded")
+    for name, sha256 in result.wheels.items():
+        path = dist / cell_id / name
+        if not path.is_file():
+            if result.engine == "host":  # an image stands without its wheels
+                raise NotBuilt(cell_id, f"has lost its wheel {name}")
+        elif sha256_file(path) != sha256:
+            raise Changed(result, name)
+    if result.engine == "host":
+        if not (result.environment and Path(result.environment, "bin/python").exists()):
+            raise NotBuilt(cell_id, "has lost its environment")
+    elif not (image := answering([result.engine or "docker"]).image(result.image or "")):
+        raise NotBuilt(cell_id, f"has lost its image {result.image}")
+    elif image.id != result.digest:
+        raise Changed(result, f"the image {result.image}")
+    return result
+
+
+def answering(names: Sequence[str]) -> ContainerCli:
+    reasons = []
+    for cli in map(ContainerCli, names):
+        if not (reason := cli.silent_because()):
+            return cli
+        reasons.append(f"{cli.name}: {reason}")
+    raise HostError(f"no engine can run the image ({'; '.join(reasons)})", "`builder doctor` checks the engines")
+
+
+def from_image(reference: str, engine: str, dist: Path) -> Result:
+    """Pulls the image if need be. What `dist` records of the same image is carried over."""
+    Reference.parse(reference)
+    cli = answering(CONTAINER_ENGINES if engine == "auto" else [engine])
+    image = cli.image(reference) or _pull(cli, reference)
+    stack = StackLabel.from_labels(image.labels)
+    if not (stack and TAG.fullmatch(stack.id) and archs_of(stack)):
+        raise InputError(f"{reference} was not made by builder: it has no valid stack label", "name a cell's image")
+    known = results.load(dist, stack.id)
+    if not known or known.digest != image.id:
+        known = Result(stack.id, "built", key=image.labels.get(KEY_LABEL), evidence=["built"], size=image.size)
+    elif verdict(known.findings) == "fail":
+        raise NotBuilt(stack.id, "failed its audit")
+    return replace(known, engine=cli.name, image=reference, digest=image.id, stack=stack)
+
+
+def _pull(cli: ContainerCli, reference: str) -> Image:
+    if reference.startswith("builder/"):  # a local name, which on Docker Hub would be a stranger's
+        raise InputError(f"{cli.name} has no image {reference}", "build or pull its cell")
+    transfer(cli, "pull", reference)
+    if not (image := cli.image(reference)):
+        raise HostError(f"{cli.name} lost {reference} just after pulling it", "run the command again")
+    return image
