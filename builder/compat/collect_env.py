@@ -19,7 +19,10 @@ _FIELDS = {
     "platform": r"(?:OS *:.*\(|Python platform *: *Linux.*-)(x86_64|aarch64)",
     "numpy": _PACKAGE.format("numpy"),
     "triton": _PACKAGE.format("(?:pytorch[-_])?triton(?:[-_]rocm)?|torchtriton"),
-    "gpu": r"GPU models and configuration *:[\s>]*?(?:GPU \d+: *)?(?!Nvidia driver|Could not|No CUDA)(\w[^\n:]*(?::\w+[+-])*\)?) *$",
+    "gpu": (
+        r"GPU models and configuration *:[\s>]{0,40}(?:GPU \d+: *)?"
+        r"(?!Could not|No CUDA)(\w[^\n:]*(?::\w+[+-])*\)?) *$"
+    ),
 }
 
 

@@ -58,8 +58,8 @@ def _node(parser: Any, event: Any, path: Path, depth: int) -> Node:
             items.append(_node(parser, event, path, depth + 1))
         return items
     mapping = Map()
-    while type(event := parser.get_event()) is not yaml.MappingEndEvent:
-        if type(event) is not yaml.ScalarEvent:
+    while (kind := type(event := parser.get_event())) is not yaml.MappingEndEvent:
+        if kind is not yaml.ScalarEvent:
             raise _refusal(path, event, "a key must be plain text")
         if event.value in mapping:
             raise _refusal(path, event, f"{event.value} is given twice", "keep one")
@@ -69,4 +69,4 @@ def _node(parser: Any, event: Any, path: Path, depth: int) -> Node:
 
 
 def _refusal(path: Path, event: Any, message: str, fix: str = "") -> FileProblems:
-    return FileProblems([Problem(str(path), event and event.start_mark.line + 1, message, fix)])
+    return FileProblems([Problem(str(path), event.start_mark.line + 1 if event else None, message, fix)])

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from builder.arch import Arch
-from builder.compat.subject import Subject, outside
+from builder.compat.subject import Subject
 from builder.compat.tables import Data, Target, Triton
 from builder.compat.targets import compiles, plain, target_of
-from builder.compat.versions import numbers, older, satisfies, series
+from builder.compat.versions import numbers, older, outside, series
 
 _LOWEST_FOR_INDUCTOR = 70
 
@@ -145,7 +145,7 @@ def _better_triton(subject: Subject, gpu: Arch) -> str:
     if not able:
         return "no known Triton compiles for it"
     best = next((version for version in able if not older(version, subject.triton)), able[-1])
-    torch = next((version for version, pins in data.torch_pins.items() if best in (pins.triton or "")), None)
+    torch = next((version for version, pins in data.torch_pins.items() if pins.triton == best), None)
     return f"use triton {best}" + (f", which torch {torch} brings" if torch else "")
 
 
@@ -169,7 +169,10 @@ def _torch_compile(subject: Subject, feature: str) -> Iterator[Gap]:
 
 def off_pin(subject: Subject) -> bool:
     torch, triton = subject.torch, subject.triton
-    return bool(triton and torch and torch.pins and torch.pins.triton and not satisfies(triton, torch.pins.triton))
+    if not triton or not torch or not torch.pins or not (pin := torch.pins.triton):
+        return False
+    parts = 2 if torch.series and torch.series.triton_patches else 3
+    return numbers(triton)[:parts] != numbers(pin)[:parts]
 
 
 def _gpu_aware_mpi(subject: Subject, feature: str) -> Iterator[Gap]:

@@ -118,7 +118,7 @@ class _FileReader:
                 fix = did_you_mean(name, readers) or f"the fields are {', '.join(readers)}"
                 self.complain(line, f"unknown field {name}", fix)
             elif name == "limits" and isinstance(value, list):
-                source = {"source": str(node.get("source", self.path.name))}
+                source: dict[str, Any] = {"source": str(node.get("source", self.path.name))}
                 fields[name] = tuple(Limit(**source | self.fields(Limit, item, line)) for item in value)
             else:
                 try:

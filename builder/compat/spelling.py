@@ -1,7 +1,7 @@
 """One spelling for each value, whichever way it was typed. The loader, selectors and `check` all come here."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from builder.arch import Arch
@@ -26,7 +26,7 @@ _PLATFORMS = {
     "linux/amd64": ("amd64", "x8664", "x64", "64"),
     "linux/arm64": ("arm64", "aarch64", "arm64v8", "sbsa"),
 }
-_FEATURES = {feature: () for feature in FEATURES} | {
+_FEATURES = dict.fromkeys(FEATURES, ()) | {
     "tensor-cores": ("tensorcore", "matrixcores"),
     "bf16": ("bfloat16",),
     "fp8": ("float8",),
@@ -128,7 +128,7 @@ def _squeezed(word: str) -> str:
     return re.sub(r"[ ._/-]", "", word)
 
 
-def _choice(key: str, choices: dict[str, tuple[str, ...]], word: str) -> str:
+def _choice(key: str, choices: Mapping[str, tuple[str, ...]], word: str) -> str:
     for name, aliases in choices.items():
         if _squeezed(word) in (_squeezed(name), *aliases):
             return name

@@ -1,6 +1,5 @@
 """A stack beside everything that it implies. Rules and `resolve` both read this, so they cannot disagree."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -11,7 +10,7 @@ from builder.compat.stack import Stack
 from builder.compat.tables import Data, Triton
 from builder.compat.targets import plain, runs_on, target_of
 from builder.compat.torch_builds import TorchChoice, choose_torch
-from builder.compat.versions import newest_patch, numbers, older, satisfies, series
+from builder.compat.versions import newest_patch, numbers, series
 
 ARM64 = "linux/arm64"
 
@@ -91,7 +90,7 @@ class Subject:
         return f"{self.stack.gpu} ({gpu})" if named else str(gpu)
 
     def loaded_cublas(self) -> tuple[str | None, tuple[str, ...]]:
-        """The cuBLAS that a process ends up with, and the keys that settle it: the one named, torch's, the toolkit's."""
+        """The one named, else torch's, else the toolkit's; and the keys that settle it."""
         if self.stack.cublas:
             return self.stack.cublas, ("cublas",)
         if self.torch and self.torch.cuda:
@@ -130,17 +129,14 @@ def _split_mpi(mpi: str) -> tuple[str, str | None]:
 
 @cache
 def pinned_triton(torch: TorchChoice, data: Data) -> str | None:
-    """The newest Triton that torch's pin allows."""
-    if torch.nightly:
-        early = ".".join(map(str, numbers(torch.version))) + ".dev"
-        pins = data.torch_pins.get(early.removesuffix(".dev"))
-        before_release = f"{pins.triton.lstrip('=')}.dev" if pins and pins.triton else ""
-        return before_release if before_release in data.triton and "dev" in torch.version else None
-    if not torch.pins or not (pin := torch.pins.triton) or torch.tag == "cpu":
+    """A nightly's Triton is not known, unless the data has a row for the builds from before that Triton's release."""
+    pins = data.torch_pins.get(".".join(map(str, numbers(torch.version))))
+    if not pins or not pins.triton or torch.tag == "cpu":
         return None
-    allowed = (version for version in _released_tritons(data) if satisfies(version, pin))
-    lowest = re.search(r"[=>]=\s?([\d.]+)", pin)
-    return max(allowed, key=numbers, default=lowest[1] if lowest else None)
+    if not torch.nightly:
+        return pins.triton
+    early = f"{pins.triton}.dev"
+    return early if "dev" in torch.version and early in data.triton else None
 
 
 def _released_tritons(data: Data) -> list[str]:
@@ -159,7 +155,3 @@ def _triton_row(version: str, data: Data) -> Triton | None:
     release = ".".join(map(str, numbers(version)[:3]))
     early = version != release and ".post" not in version
     return (data.triton.get(f"{release}.dev") if early else None) or data.triton.get(release)
-
-
-def outside(version: str | None, lowest: str | None, highest: str | None) -> bool:
-    return older(version, lowest) or older(highest, version)

@@ -10,7 +10,7 @@ from typing import NamedTuple, NewType
 from builder.arch import Arch
 
 Version = NewType("Version", str)
-Specifier = NewType("Specifier", str)  # PEP 440: ">=3.8.0,<3.9"
+Specifier = NewType("Specifier", str)  # ">=1.10,<2"
 Words = tuple[str, ...]
 Archs = tuple[Arch, ...]
 Variables = tuple[tuple[str, str], ...]
@@ -95,6 +95,7 @@ class Torch(NamedTuple):
     compile_python_max: Version | None = None  # where torch.compile lags behind the wheels
     gcc_min: Version | None = None
     numpy2: bool = True
+    triton_patches: bool = False  # its pin takes any patch of that Triton
     rocm_triton: str = "triton-rocm"
     hipblaslt_default_from: Version | None = None  # the ROCm from which it picks hipBLASLt even where that is slow
     unconfirmed: Words = ()  # `builds`, if there may be more than torch_builds lists
@@ -118,7 +119,7 @@ class TorchPins(NamedTuple):
 
     source: str
     build: str | None = None
-    triton: Specifier | None = None
+    triton: Version | None = None
     cublas: Version | None = None
     arm64: bool = False  # its Arm wheel there is that same build, and not one for the CPU
     unconfirmed: Words = ()

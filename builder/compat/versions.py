@@ -47,3 +47,7 @@ def satisfies(version: str, specifier: str) -> bool:
         if order not in operator:
             return False
     return True
+
+
+def outside(version: str | None, lowest: str | None, highest: str | None) -> bool:
+    return older(version, lowest) or older(highest, version)

@@ -12,7 +12,8 @@ torch:
   "2.7, 2.8": {like: "2.6", hipblaslt_default_from: null}
   "2.9": {like: "2.8", python_min: 3.10, python_max: 3.14, compile_python_max: 3.13}
   "2.10, 2.11, 2.12": {python_min: 3.10, python_max: 3.14, gcc_min: 9}
-  "2.13, 2.14": {like: "2.12", gcc_min: 10}  # the first gcc with -std=c++20
+  "2.13": {like: "2.12", gcc_min: 10}  # the first gcc with -std=c++20
+  "2.14": {like: "2.13", triton_patches: true}
   "2.15, 2.16": {like: "2.14", python_min: 3.11, python_max: 3.15, unconfirmed: builds}
 
 torch_builds:

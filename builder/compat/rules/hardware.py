@@ -35,7 +35,7 @@ def arch_gpu(subject: Subject) -> Iterator[Clash]:
         return
     gpu = subject.card.arch
     if not subject.code_for(gpu):
-        message = f"code for {listing(archs)} does not run on {subject.name_of(gpu)}: it builds, and finds no kernel at launch"
+        message = f"code for {listing(archs)} does not run on {subject.name_of(gpu)}"
         fix = f"add {gpu} to arch" + override_advice(subject, gpu, archs)
         yield Clash("fail", ("arch", "gpu"), message, fix, "torch/cuda/__init__.py; ptxas 13.5")
 

@@ -7,7 +7,7 @@ from builder.compat.libraries import limits_of
 from builder.compat.rules.registry import Clash, fail_if, listing, rule
 from builder.compat.subject import Subject
 from builder.compat.tables import Limit
-from builder.compat.versions import major, older, series
+from builder.compat.versions import numbers, older, series
 
 
 def _limits(subject: Subject) -> Iterator[tuple[str, Limit]]:
@@ -42,14 +42,11 @@ def library_version(subject: Subject) -> Iterator[Clash]:
             ("gcc", ("gcc",), stack.gcc, limit.gcc_min),
         ):
             if older(version, floor):
-                message = f"{name} {'is documented for' if limit.advisory else 'needs'} {title} {floor} or later, and this is {version}"
+                demands = "is documented for" if limit.advisory else "needs"
+                message = f"{name} {demands} {title} {floor} or later, and this is {version}"
                 yield _broken(limit, keys, message, f"use {title} {floor} or later")
         built = dict(limit.built_with)
-        if (
-            cuda
-            and (used := built.get("cuda"))
-            and (older(cuda, used) or older(used.partition(".")[0], str(major(cuda))))
-        ):
+        if cuda and (used := built.get("cuda")) and (older(cuda, used) or numbers(cuda)[:1] != numbers(used)[:1]):
             yield _broken(
                 limit,
                 cuda_keys,

@@ -6,11 +6,11 @@ from functools import cache
 from builder.arch import Arch
 from builder.compat.rules.hardware import override_advice
 from builder.compat.rules.registry import Clash, fail_if, listing, rule
-from builder.compat.subject import Subject, outside, torch_cublas
+from builder.compat.subject import Subject, torch_cublas
 from builder.compat.tables import Data
 from builder.compat.targets import compiles, runs_on, target_of
 from builder.compat.torch_builds import TorchChoice, official_tags, tag_version
-from builder.compat.versions import major, newest_patch, numbers, older, series
+from builder.compat.versions import major, newest_patch, numbers, older, outside, series
 
 _EXTENSIONS = "torch/utils/cpp_extension.py"
 
@@ -32,7 +32,8 @@ def torch_build(subject: Subject) -> Iterator[Clash]:
         yield Clash("fail", ("torch", "cuda"), f"{torch} was never published", fix, source)
     elif toolkit and not torch.named and not torch.build:
         tags = listing(official_tags(torch.version, prefix, subject.data)) or "none"
-        message = f"torch {torch.version} has no {'' if complete else 'known '}build for {vendor} {major(toolkit)} (it has {tags})"
+        lacks = "has no build" if complete else "has no known build"
+        message = f"torch {torch.version} {lacks} for {vendor} {major(toolkit)} (it has {tags})"
         fix = (
             _torch_for(prefix, major(toolkit), subject.data)
             + "name another's build with a local version and `torch_index`"
@@ -92,7 +93,7 @@ def torch_gpu(subject: Subject) -> Iterator[Clash]:
     if not sure and torch.cuda and target_of(gpu, data):
         # Whatever the list is, it holds nothing that the build's own nvcc lacks.
         sure = not any(compiles(torch.cuda, Arch(name), data) and runs_on(Arch(name), gpu, data) for name in data.archs)
-    message = f"{torch} has no kernels for {listing(map(subject.name_of, missing))} (it has {listing(archs)})"
+    message = f"{torch} has no kernels for {listing(map(subject.name_of, missing))}, only for {listing(archs)}"
     fix = _build_for(torch, gpu, arm64, data) + override
     yield Clash(fail_if(sure and missing == gpus), (*subject.build_keys, *subject.gpu_keys), message, fix, build.source)
 

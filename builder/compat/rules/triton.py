@@ -19,7 +19,7 @@ def triton_pin(subject: Subject) -> Iterator[Clash]:
     torch = subject.torch
     if torch and torch.pins and off_pin(subject) and not subject.asks_for("torch-compile"):
         message = (
-            f"torch {torch.version} pins triton{torch.pins.triton}, so torch.compile may break on {subject.triton}"
+            f"torch {torch.version} pins triton {torch.pins.triton}, so torch.compile may break on {subject.triton}"
         )
         fix = "leave `triton` out, unless your own kernels need this one"
         yield Clash("warn", ("triton", "torch"), message, fix, torch.pins.source)
