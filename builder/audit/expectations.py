@@ -8,6 +8,7 @@ from builder.audit.checks.portability import numbers
 from builder.audit.model import Contents, Environment, Expect
 from builder.audit.wheelname import LocalVersion, WheelName, canonical
 from builder.compat import Data, resolve
+from builder.compat.spelling import normalize
 from builder.compat.stack import Stack
 from builder.labels import StackLabel
 
@@ -24,9 +25,8 @@ def glibcxx_beside(glibc: str) -> str | None:
     return f"3.4.{_GLIBCXX[max(since for since in _GLIBCXX if since <= minor)]}"
 
 
-def abi_of_mpi(flavour: str) -> str:
-    """Every flavour but Open MPI has MPICH's ABI."""
-    return "openmpi" if flavour.startswith("openmpi") else "none" if flavour == "none" else "mpich"
+def abi_of_mpi(flavour: str, data: Data) -> str | None:
+    return flavour if flavour == "none" else resolve(Stack(mpi=flavour), data).mpi_abi
 
 
 def abi_of_torch(torch: str, cuda: str | None, rocm: str | None, data: Data) -> bool | None:
@@ -58,7 +58,8 @@ def with_wheel_name(expect: Expect, file_name: str, data: Data) -> Expect:
     if abi is None and local.torch and expect.cxx11_abi is None:
         abi = abi_of_torch(local.torch.replace("cu", "+cu"), local.cuda, local.rocm, data)
     glibcxx = name.glibc and glibcxx_beside(name.glibc)
-    return _fill(expect, Expect(local.arch, local.mpi and abi_of_mpi(local.mpi), abi, local.cuda, name.glibc, glibcxx))
+    mpi = local.mpi and abi_of_mpi(normalize("mpi", local.mpi), data)
+    return _fill(expect, Expect(local.arch, mpi, abi, local.cuda, name.glibc, glibcxx))
 
 
 def with_label(expect: Expect, label: StackLabel) -> Expect:

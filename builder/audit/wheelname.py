@@ -64,9 +64,9 @@ class LocalVersion:
         return cls(
             cuda=re.sub(r"^(\d\d)(\d)$", r"\1.\2", cuda) if cuda else None,
             rocm=find(r"rocm(\d\.\d)"),
-            torch=find(r"torch(\d\.\d{1,2}(?:\.\d\b)?(?:cu\d{3})?)"),
+            torch=find(r"torch(\d\.\d{1,2}(?:\.\d(?!\d))?(?:cu\d{3})?)"),
             cxx11_abi=abi == "true" if abi else None,
-            mpi=find(r"(openmpi|(?:cray)?mpich|mvapich|intel\.?mpi)"),
+            mpi=find(r"(openmpi|mpich|mvapich|cray\.?mpich|intel\.?mpi)"),
             arch=tuple(arch for word in words if (arch := Arch.parse(_unslug(word)))),
         )
 

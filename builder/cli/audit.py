@@ -55,7 +55,7 @@ def command(
     cuda, glibc = cuda and normalize("cuda", cuda), glibc and normalize("glibc", glibc)
     expect = Expect(
         arch=tuple(dict.fromkeys(each for text in arch or () for each in parse_archs(text, data))),
-        mpi=mpi and expectations.abi_of_mpi(normalize("mpi", mpi)),
+        mpi=mpi and expectations.abi_of_mpi(normalize("mpi", mpi), data),
         cxx11_abi=_abi_of(torch, cuda, data),
         cuda=cuda,
         glibc=glibc,

@@ -41,10 +41,10 @@ def conda_prefix(*specs):
     return prefix
 
 
-def run(*argv, cwd=None, env=None):
-    """The output of a tool that must succeed."""
+def run(*argv, cwd=None, env=None, check=True):
+    """The output of a tool, which must succeed if `check`."""
     done = subprocess.run(argv, cwd=cwd, env={**os.environ, **(env or {})}, capture_output=True, text=True)
-    assert done.returncode == 0, f"{argv}\n{done.stdout}\n{done.stderr}"
+    assert done.returncode == 0 or not check, f"{argv}\n{done.stdout}\n{done.stderr}"
     return done.stdout
 
 
@@ -58,8 +58,9 @@ def nvcc(*args, version="12.8", cwd=None):
     return run(prefix / "bin/nvcc", "-ccbin", prefix / "bin/g++", *args, cwd=cwd)
 
 
-def cuobjdump(*args, version="12.8"):
-    return run(conda_prefix(f"cuda-version={version}", "cuda-cuobjdump") / "bin/cuobjdump", *args)
+def cuobjdump(*args, version="13.2", check=True):
+    """It exits with an error for a file that has no device code."""
+    return run(conda_prefix(f"cuda-version={version}", "cuda-cuobjdump") / "bin/cuobjdump", *args, check=check)
 
 
 def mpi(flavour):

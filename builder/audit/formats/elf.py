@@ -82,8 +82,8 @@ class Elf:
             # A cubin's memory areas have types of their own, and like .bss they take no room in the file.
             memory = name.startswith((".nv.shared", ".nv.global", ".nv.local", ".nv.merc"))
             empty = memory or header.sh_type in ("SHT_NULL", "SHT_NOBITS")
-            place = (0, 0) if empty else (header.sh_offset, header.sh_size)
-            sections.append(Section(index, name, header, window.part(*place, f"its section {name[:40]!r}")))
+            offset, size = (0, 0) if empty else (header.sh_offset, header.sh_size)
+            sections.append(Section(index, name, header, window.part(offset, size, f"its section {name[:40]!r}")))
         return sections
 
     def named(self, name: str) -> list[Window]:

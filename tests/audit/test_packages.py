@@ -1,0 +1,110 @@
+"""Wheels' names and metadata, folders, and who owns a module."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from builder.audit import RULE_IDS, Environment, Expect, audit
+from builder.audit.expectations import with_wheel_name
+from builder.audit.wheelname import LocalVersion
+from tests.audit.support import FIXTURES, archs, data, findings, gcc, install, messages, wheel
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("local", "expected"),
+    [
+        ("cu12.8.torch2.8.openmpi.sm89", {"cuda": "12.8", "torch": "2.8", "mpi": "openmpi", "arch": archs("sm_89")}),
+        ("cu13.0.torch2.10.sm80.sm90aptx", {"cuda": "13.0", "torch": "2.10", "arch": archs("sm_80", "sm_90a+PTX")}),
+        ("cu12.8.torch2.6.0cu124.sm100f", {"cuda": "12.8", "torch": "2.6.0cu124", "arch": archs("sm_100f")}),
+        ("rocm6.4.mpich.gfx942", {"rocm": "6.4", "mpi": "mpich", "arch": archs("gfx942")}),
+        ("rocm6.4.gfx90axnackon.gfx10.3.generic", {"rocm": "6.4", "arch": archs("gfx90a:xnack+", "gfx10-3-generic")}),
+        ("cu128", {"cuda": "12.8"}),
+        ("cu12torch2.8cxx11abiTRUE", {"cuda": "12", "torch": "2.8", "cxx11_abi": True}),
+        ("git80.prism89", {}),
+    ],
+)
+def test_local_versions(local, expected):
+    assert {key: value for key, value in vars(LocalVersion.of(f"1.0+{local}")).items() if value} == expected
+
+
+@pytest.mark.parametrize(
+    ("metadata", "expected"),
+    [
+        ("Name: My.Demo\r\nVersion: 1.0.0+a\r\n\r\nVersion: 2", {}),
+        ("Name: my-demo\nVersion: 1.0", {"audit-metadata": "fail"}),
+        ("Name: other\nVersion: 1.0+a", {"audit-metadata": "fail"}),
+        ("Name: my-demo", {"audit-metadata": "fail"}),
+    ],
+)
+def test_file_name_against_metadata(tmp_path, metadata, expected):
+    assert findings(wheel(tmp_path, {}, name="my_demo", version="1.0+a", metadata=metadata)) == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "abi"), [("openmpi4.1", "openmpi"), ("cray.mpich", "mpich"), ("intelmpi", "mpich"), ("mvapich", "mpich")]
+)
+def test_an_mpi_in_the_name_gives_its_abi(word, abi):
+    assert with_wheel_name(Expect(), f"x-1+cu12.8.{word}.sm89-py3-none-any.whl", data()).mpi == abi
+
+
+def test_a_renamed_wheel(tmp_path):
+    assert findings(wheel(tmp_path, {}).rename(tmp_path / "demo.whl")) == {"audit-metadata": "fail"}
+
+
+def test_binaries_of_another_platform(tmp_path):
+    files = {"x.so": FIXTURES / "hipcc-two-sources.so"}
+    assert findings(wheel(tmp_path, files, tag="linux_aarch64")) == {"audit-platform": "fail"}
+
+
+def test_two_installed_distributions_that_own_one_module(tmp_path):
+    install(tmp_path / "site", "triton", "3.1.0", {"triton/__init__.py": "x", "triton/ops/a.py": "x"})
+    install(tmp_path / "other-site", "pytorch_triton", "2.0.0", {"triton/__init__.py": "y"})
+    for name in ("a", "b"):
+        install(tmp_path / "site", f"space_{name}", "1", {"space/__init__.py": "", f"space/{name}/__init__.py": ""})
+    assert findings(tmp_path) == {}
+    install(tmp_path / "site", "pytorch_triton", "2.0.0", {"triton/__init__.py": ""})
+    assert findings(tmp_path) == {"audit-module-clash": "fail"}
+    assert "pytorch-triton and triton each install the module triton," in messages(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("installed", "expected"),
+    [
+        ({"Demo": ["demo"], "triton": ["triton"]}, {}),
+        ({"fork": ["demo"]}, {"audit-module-clash": "fail"}),
+        ({"triton": ["triton"], "pytorch-triton": ["triton"]}, {"audit-module-clash": "fail"}),
+        ({"a": ["util"], "b": ["util"]}, {"audit-module-clash": "warn"}),
+    ],
+)
+def test_a_wheel_against_the_distributions_of_its_environment(tmp_path, installed, expected):
+    environment = Environment.from_json({"distributions": installed})
+    assert findings(wheel(tmp_path, {"demo/__init__.py": "x"}), environment=environment) == expected
+
+
+def test_each_wheel_in_a_folder_is_held_to_its_own_name(tmp_path):
+    files = {"demo/k.co": FIXTURES / "hipcc-genco.bundle"}
+    wheel(tmp_path, files, version="1+gfx942.gfx1100")
+    wheel(tmp_path, {"pure.py": "x"}, name="pure")
+    assert findings(tmp_path) == findings(tmp_path, arch=archs("gfx942", "gfx1100")) == {}
+    wrong = wheel(tmp_path, files, version="1+gfx90a")
+    assert f"{wrong.name}/demo/k.co: no code that gfx90a can run" in messages(tmp_path)
+
+
+def test_a_folder_lists_each_file_once_and_survives_loops(tmp_path):
+    library = gcc(tmp_path / "lib/libx.so.1", "int f;")
+    gcc(tmp_path / "bin/tool", "int main(void) { return 0; }")
+    (tmp_path / "lib/libx.so").symlink_to(library)
+    (tmp_path / "lib/loop").symlink_to(tmp_path)
+    (tmp_path / "lib/dangling").symlink_to("nowhere")
+    report = audit(tmp_path, Expect(), data())
+    assert [(b.path, b.kind) for b in report.binaries] == [("bin/tool", "executable"), ("lib/libx.so.1", "library")]
+
+
+def test_every_rule_is_listed_and_documented():
+    sources = [path for path in (ROOT / "builder/audit").rglob("*.py") if path.name != "__init__.py"]
+    used = {rule for path in sources for rule in re.findall(r'"(audit-[a-z0-9-]+)"', path.read_text())}
+    documented = set(re.findall(r"^\| `(audit-[a-z0-9-]+)`", (ROOT / "docs/audit.md").read_text(), re.MULTILINE))
+    assert used == set(RULE_IDS) == documented

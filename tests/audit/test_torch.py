@@ -1,0 +1,46 @@
+"""Against cuobjdump, on every library of a real torch wheel and of the NVIDIA wheels that it needs."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from builder.audit import Expect, audit
+from builder.files import cache_dir, exclusive
+from tests.audit.support import archs, data, findings
+from tests.support import toolchains
+
+pytestmark = [pytest.mark.slow, pytest.mark.engine]
+
+
+@pytest.fixture(scope="module")
+def site():
+    """BUILDER_TEST_TORCH names a site-packages folder that has torch 2.8 already, and saves 7 GB."""
+    if given := os.environ.get("BUILDER_TEST_TORCH"):
+        return Path(given)
+    home = cache_dir() / "tests/torch-2.8.0"
+    with exclusive(home):
+        toolchains.run(sys.executable, "-m", "uv", "pip", "install", "--target", home, "torch==2.8.0")
+    return home
+
+
+@pytest.mark.parametrize("package", ["torch", "nvidia"])
+def test_arch_lists_equal_cuobjdumps(site, package):
+    binaries = audit(site / package, Expect(), data()).binaries
+    with_code = [binary for binary in binaries if binary.code.targets]
+    assert len(with_code) >= 2
+    for binary in binaries:
+        listing = toolchains.cuobjdump("-lelf", "-lptx", site / package / binary.path, check=False)
+        listed = [set(re.findall(rf"\.(sm_\w+)\.{kind}$", listing, re.MULTILINE)) for kind in ("cubin", "ptx")]
+        assert [binary.code.sass, binary.code.ptx] == listed, binary.path
+
+
+def test_torch_itself_fails_only_where_it_should(site):
+    library = site / "torch/lib/libtorch_cuda.so"
+    fits = findings(library, arch=archs("sm_89"), cuda="12.8", cxx11_abi=True, glibc="2.28", glibcxx="3.4.25")
+    assert "fail" not in fits.values()
+    misfits = findings(library, arch=archs("sm_61"), cuda="13.0", cxx11_abi=False, glibc="2.17")
+    failed = {rule for rule, severity in misfits.items() if severity == "fail"}
+    assert failed == {"audit-no-code", "audit-cuda-major", "audit-cxx11-abi", "audit-glibc"}
