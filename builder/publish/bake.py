@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from builder.files import sha256_text
+from builder.labels import local_image
 from builder.plan.cell import Cell
 
 _HEAD = """\
@@ -20,7 +21,7 @@ def bake_file(cells: Iterable[Cell], sources: Mapping[str, str], registry: str |
         name = re.sub(r"[^\w-]", "_", cell.id)  # bake allows no dot
         targets[f"{name}-{sha256_text(cell.id)[:8]}" if name in targets else name] = cell
     project = next((cell.project.name for cell in targets.values()), "project")
-    default = registry or f"builder/{re.sub(r'[^a-z0-9]+', '-', project.lower())}"
+    default = registry or local_image(project, "").removesuffix(":")
     members = "".join(f"    {_string(name)},\n" for name in targets)
     blocks = [
         _HEAD,

@@ -1,6 +1,5 @@
 """Brings a published cell here, as if it had been built here."""
 
-import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,8 +8,8 @@ from pathlib import Path
 from builder import results
 from builder.build.engines.cli import ContainerCli
 from builder.errors import HostError
-from builder.files import sha256_file
-from builder.labels import KEY_LABEL
+from builder.files import exclusive, sha256_file
+from builder.labels import KEY_LABEL, local_image
 from builder.publish import store
 from builder.publish.layers import transfer
 from builder.publish.registry import Repository
@@ -31,8 +30,9 @@ def fetch_built(registry: str, cell_id: str, key: str, cli: ContainerCli, dist: 
 
 
 def pull(repository: Repository, image: Published, cli: ContainerCli, dist: Path) -> Result:
-    result = _restore(repository, image, *_attached(repository, image), cli, dist)
-    results.save(dist, result)
+    with exclusive(dist / image.stack.id):
+        result = _restore(repository, image, *_attached(repository, image), cli, dist)
+        results.save(dist, result)
     return result
 
 
@@ -60,7 +60,7 @@ def _restore(
     folder = dist / result.id
     folder.mkdir(parents=True, exist_ok=True)
     wanted = {name: blob for name, blob in files.items() if name in result.wheels or name == store.SBOM_NAME}
-    name = f"builder/{re.sub(r'[^a-z0-9]+', '-', image.stack.project.lower())}:{result.id}"
+    name = local_image(image.stack.project, result.id)
     with tempfile.TemporaryDirectory(prefix=".pull-", dir=folder) as scratch:
         for file, blob in wanted.items():
             if not (folder / file).is_file() or f"sha256:{sha256_file(folder / file)}" != blob.digest:

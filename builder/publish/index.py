@@ -42,9 +42,21 @@ def write_index(result: Result, dist: Path, output: Path) -> Path:
             if target.exists():
                 target.rename(Path(scratch, "old"))
             fresh.rename(target)
-        cells = sorted(page.parent.name for page in output.glob("[!.]*/index.html") if _is_ours(page))
-        _write_page(output, "One index for each stack", map(_folder_link, cells))
+        _list_cells(output)
     return target
+
+
+def remove_index(cell_id: str, output: Path) -> None:
+    """For a cell that has failed since it was indexed."""
+    if _is_ours(output / cell_id / "index.html") and _is_ours(output / "index.html"):
+        with exclusive(output):
+            shutil.rmtree(output / cell_id)
+            _list_cells(output)
+
+
+def _list_cells(output: Path) -> None:
+    cells = sorted(page.parent.name for page in output.glob("[!.]*/index.html") if _is_ours(page))
+    _write_page(output, "One index for each stack", map(_folder_link, cells))
 
 
 def _is_ours(page: Path) -> bool:

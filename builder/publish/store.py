@@ -69,6 +69,33 @@ def ask_each(ask: Callable[[Item], Found], items: Iterable[Item]) -> list[Found]
         return list(pool.map(ask, items))
 
 
+def digests_by_key(repository: Repository, keys: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The digests of the cells pushed with these keys: those that wait for their id, and those that have it."""
+    tags = set(repository.tags())
+    waiting: dict[str, str] = {}
+    promoted: dict[str, str] = {}
+
+    def place(cell_id: str) -> None:
+        digest = repository.digest(key_tag(keys[cell_id]))
+        if digest and files_tag(digest) in tags:
+            has_id = cell_id in tags and repository.digest(cell_id) == digest
+            (promoted if has_id else waiting)[cell_id] = digest
+
+    ask_each(place, [cell_id for cell_id, key in keys.items() if key_tag(key) in tags])
+    return waiting, promoted
+
+
+def read_results(repository: Repository, keys: Iterable[str]) -> list[Result]:
+    """What the registry knows of the builds with these keys."""
+
+    def result(tag: str) -> Result | None:
+        image = read_image(repository, tag)
+        attached = image and read_attached(repository, image)
+        return attached[0] if attached else None
+
+    return list(filter(None, ask_each(result, set(repository.tags()) & set(map(key_tag, keys)))))
+
+
 def read_image(repository: Repository, tag: str) -> Published | None:
     """None if there is no such tag, or if builder did not make its image."""
     try:

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import ssl
-import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Mapping
@@ -15,11 +14,13 @@ from dataclasses import dataclass
 from email.message import Message
 from functools import cached_property
 from pathlib import Path
+from time import sleep
 from typing import Any, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
 from builder import __version__
 from builder.errors import HostError
+from builder.network import ca_bundle
 from builder.publish.login import Login, find_login
 from builder.publish.reference import DOCKER_HUB, Reference, is_loopback
 
@@ -49,7 +50,7 @@ def retry(host: str, attempt: Callable[[], T]) -> T:
             if pause is None:
                 message = f"the registry {host} failed {len(PAUSES) + 1} times: {fault}"
                 raise HostError(message, "run the command again later: it carries on") from fault
-            time.sleep(max(pause, fault.pause))
+            sleep(max(pause, fault.pause))
 
 
 def is_plain_http(host: str) -> bool:
@@ -146,6 +147,8 @@ class Transport:
         """It has no handler for redirects, errors or file: addresses."""
         opener = urllib.request.OpenerDirector()
         context = ssl.create_default_context()
+        if bundle := ca_bundle():
+            context.load_verify_locations(bundle)
         for authority in Path("/etc/docker/certs.d", self.host).glob("*.crt"):
             context.load_verify_locations(authority)
         opener.add_handler(urllib.request.ProxyHandler({} if is_loopback(self.host) else None))

@@ -62,8 +62,8 @@ def running_registry(folder, *, password=False):
         subprocess.run(["htpasswd", "-Bbc", folder / "htpasswd", USER, PASSWORD], check=True, capture_output=True)
         config["auth"] = {"htpasswd": {"realm": "test", "path": str(folder / "htpasswd")}}
     (folder / "config.yml").write_text(json.dumps(config))
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen([program, "serve", folder / "config.yml"], stdout=log, stderr=log)
+    with (folder / "log").open("w") as log:  # with no environment: it takes any REGISTRY_ variable for a setting
+        process = subprocess.Popen([program, "serve", folder / "config.yml"], stdout=log, stderr=log, env={})
     registry = Registry(f"127.0.0.1:{port}", folder, process)
     try:
         while not _listens(port):

@@ -1,0 +1,156 @@
+"""`builder ci`: the matrix on GitHub Actions."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from builder.cli.options import Base, File, Json, Selectors
+from builder.cli.output import say
+from builder.cli.registry_option import Registry, chosen_registry
+from builder.errors import InputError
+from builder.files import write_atomic
+from builder.plan.cell import Cell
+from builder.publish.jobs import build_jobs, github_runners, gpu_jobs, matrix_json
+from builder.publish.pairwise import thin
+from builder.workspace import Workspace, open_workspace
+
+app = typer.Typer(
+    help="Run the matrix on GitHub Actions.\n\nExample: builder ci workflow",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+CellsPerJob = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Split jobs to this size, for cells that take hours each.")
+]
+
+
+@app.command()
+def matrix(
+    selectors: Selectors = None,
+    file: File = None,
+    missing: Annotated[bool, typer.Option("--missing", help="Leave out what the registry has, up to date.")] = False,
+    pairwise: Annotated[bool, typer.Option("--pairwise", help="Keep a few cells that cover every pair.")] = False,
+    gpu_tests: Annotated[
+        bool, typer.Option("--gpu-tests", help="List test jobs instead: pushed images, by digest, on their runners.")
+    ] = False,
+    cells_per_job: CellsPerJob = None,
+    registry: Registry = None,
+    base: Base = None,
+    _json: Annotated[bool, typer.Option("--json", help="The output is always JSON.")] = False,
+) -> None:
+    """Print the jobs for `strategy.matrix`: at most 256, with cells that share layers together.
+
+    Example: builder ci matrix --pairwise
+    """
+    workspace = open_workspace(file)
+    cells = workspace.select(selectors)
+    if pairwise:
+        cells = thin(cells)
+    waiting, promoted = _pushed(workspace, cells, registry, base) if missing or gpu_tests else ({}, {})
+    if missing:
+        cells = [cell for cell in cells if cell.id not in promoted]
+    if gpu_tests:
+        digests = waiting | promoted
+        runners_of = partial(github_runners, runners=workspace.spec.runners, data=workspace.data)
+        print(matrix_json(gpu_jobs([cell for cell in cells if cell.id in digests], digests, runners_of)))
+    else:
+        print(matrix_json(build_jobs(cells, cells_per_job)))
+
+
+def _pushed(
+    workspace: Workspace, cells: Sequence[Cell], registry: str | None, base: str | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    from builder.build.keys import image_keys
+    from builder.publish.registry import Repository
+    from builder.publish.store import digests_by_key
+
+    repository = Repository(chosen_registry(registry, workspace.spec.registry))
+    return digests_by_key(repository, image_keys(workspace, cells, base))
+
+
+@app.command()
+def promote(
+    selectors: Selectors = None,
+    file: File = None,
+    records: Annotated[
+        list[Path] | None, typer.Option("--results", metavar="PATH", help="Results of `builder test --image`.")
+    ] = None,
+    registry: Registry = None,
+    base: Base = None,
+    as_json: Json = False,
+) -> None:
+    """Give each image of `push --key-only` its cell's id, if it passed on all of its runners. It moves no layer.
+
+    Example: builder ci promote --results downloaded
+    """
+    from builder.cli.results import finish
+    from builder.publish import push
+    from builder.publish.merge import read_records
+    from builder.publish.registry import Repository
+
+    workspace = open_workspace(file)
+    cells = workspace.select(selectors)
+    tests = read_records(records or ())
+    waiting, _ = _pushed(workspace, cells, registry, base)
+    repository = Repository(chosen_registry(registry, workspace.spec.registry), write=True)
+    done = []
+    for cell in cells:
+        if cell.id in waiting:
+            runners = github_runners(cell, workspace.spec.runners, workspace.data)
+            done.append(push.promote(repository, cell.id, waiting[cell.id], tests, gpu_runs=len(runners)))
+    if not done:
+        say("no image is waiting for its id")
+    finish(done, workspace.dist, as_json=as_json)
+
+
+@app.command()
+def workflow(
+    selectors: Selectors = None,
+    file: File = None,
+    install: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Where jobs get builder: ./FOLDER or git+https://URL@COMMIT.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="PATH", help="Default: .github/workflows/matrix.yml; - prints it."),
+    ] = None,
+    branch: Annotated[str | None, typer.Option(metavar="NAME", help="The repository's default branch.")] = None,
+    cells_per_job: CellsPerJob = None,
+) -> None:
+    """Write the workflow: plan, build, test on each arch's runner, promote and report.
+
+    Example: builder ci workflow --install ./tools/builder
+    """
+    from builder.publish import workflow as generator
+
+    workspace = open_workspace(file)
+    workspace.select(selectors)
+    root = generator.checkout_root(workspace.root)
+    path = output or root / ".github/workflows/matrix.yml"
+    install = install or generator.own_source(root)
+    text = generator.make_workflow(
+        workspace.file.relative_to(root),
+        workspace.spec.registry,
+        install,
+        name="matrix" if str(path) == "-" else path.stem,
+        branch=branch or generator.default_branch(root),
+        selectors=selectors or (),
+        cells_per_job=cells_per_job,
+    )
+    if str(path) == "-":
+        print(text, end="")
+    elif path.exists() and not path.read_bytes().startswith(generator.HEADER.encode()):
+        raise InputError(f"{path} exists, and is not builder's to replace", "remove it, or choose another --output")
+    else:
+        write_atomic(path, text)
+        print(f"wrote {path}")
+    if not install:
+        say("Set the repository variable BUILDER_SOURCE to where jobs get builder, or give --install.")
+    if not workspace.spec.registry:
+        say("The matrix names no registry, so images go to this repository's own on ghcr.io.")
+    if not workspace.lock_path.exists():
+        say("Jobs build from the lock: run `builder lock`, and commit matrix.lock.")

@@ -1,0 +1,93 @@
+"""`builder report`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from builder import results
+from builder.cli.options import Base, File, Json, Selectors
+from builder.cli.output import human_size, print_findings, print_json, print_table
+from builder.cli.registry_option import Registry, chosen_registry
+from builder.errors import InputError
+from builder.files import write_atomic
+from builder.publish import formats
+from builder.publish.merge import merge, read_records
+from builder.publish.report import Report, make_report
+from builder.workspace import open_workspace
+
+
+class Format(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    html = "html"
+
+
+_BY_SUFFIX = {".html": Format.html, ".htm": Format.html, ".md": Format.markdown}
+
+
+def command(
+    selectors: Selectors = None,
+    file: File = None,
+    form: Annotated[Format | None, typer.Option("--format", help="Default: by --output's suffix, or table.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="PATH", help="Write to this file.")] = None,
+    more: Annotated[
+        list[Path] | None,
+        typer.Option("--results", metavar="PATH", help="Merge in another machine's dist/ or result.json. Repeatable."),
+    ] = None,
+    published: Annotated[bool, typer.Option("--published", help="Merge in the evidence in the registry.")] = False,
+    registry: Registry = None,
+    base: Base = None,
+    as_json: Json = False,
+) -> None:
+    """Show stacks against archs: how far each cell was proven, and why the others were dropped.
+
+    Example: builder report --results from-cluster --output report.html
+    """
+    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.table)
+    if as_json and form is not Format.table and not output:
+        raise InputError(f"--json and --format {form} both want standard output", "give --output too")
+    if output and form is Format.table:
+        raise InputError(f"{output} does not say its format", "end it in .html or .md, or give --format")
+    workspace = open_workspace(file)
+    kept, dropped = workspace.matching(selectors)
+    registry = registry or workspace.spec.registry
+    records = []
+    if published:
+        from builder.build.keys import image_keys
+        from builder.publish.registry import Repository
+        from builder.publish.store import read_results
+
+        records = read_results(Repository(chosen_registry(registry, None)), image_keys(workspace, kept, base).values())
+    records += filter(None, (results.load(workspace.dist, cell.id) for cell in kept))
+    report = make_report(
+        workspace.spec.project.name, registry, kept, dropped, merge(records + read_records(more or ()))
+    )
+    if form is not Format.table:
+        text = (formats.html if form is Format.html else formats.markdown)(report, human_size)
+        if output:
+            write_atomic(output, text)
+        if not as_json:
+            print(f"wrote {output}" if output else text.rstrip("\n"))
+    elif not as_json:
+        _print_report(report)
+    if as_json:
+        print_json({"project": report.project, "counts": report.counts, "cells": [e.to_json() for e in report.entries]})
+
+
+def _print_report(report: Report) -> None:
+    print_table(("stack", *report.archs), formats.grid_rows(report))
+    if report.results:
+        print()
+        print_table(formats.RESULT_HEAD, formats.result_rows(report, human_size), painted=1)
+    for result in report.results:
+        if result.status == "failed":
+            print(f"\n{result.id} failed: {result.note}")
+            print_findings(result.findings, indent="  ")
+    for reason, entries in report.reasons.items():
+        print(f"\ndropped: {formats.some_of([entry.cell.id for entry in entries])}")
+        print_findings([reason], indent="  ")
+    print(f"\n{report.summary}")
+    if report.without_hardware:
+        print(f"met no hardware: {formats.some_of([entry.cell.id for entry in report.without_hardware])}")

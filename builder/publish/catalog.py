@@ -1,0 +1,65 @@
+"""Finds published cells from a repository's tags and labels alone, so no checkout is needed."""
+
+from collections.abc import Collection, Sequence
+
+from builder.arch import Arch
+from builder.compat import Data
+from builder.errors import BuilderError, HostError, InputError
+from builder.plan.select import Candidate, advice, pick
+from builder.publish import store
+from builder.publish.choose import archs_in_tag, best_for, fit
+from builder.publish.registry import Repository
+from builder.publish.store import Published
+from builder.smoke.devices import archs_of
+
+
+class Catalog:
+    def __init__(self, repository: Repository, data: Data, only: Collection[str] | None = None) -> None:
+        """`only` has the ids of a matrix, so that cells which it has since dropped are not offered."""
+        self._repository = repository
+        self._data = data
+        self._images: dict[str, Published | None] = {}
+        told = {tag: archs_in_tag(tag) for tag in store.cell_tags(repository) if only is None or tag in only}
+        untold = self.read([tag for tag, archs in told.items() if not archs])
+        told |= {image.stack.id: tuple(archs_of(image.stack)) for image in untold}
+        self._candidates: list[Candidate] = [(tag, archs) for tag, archs in told.items() if archs]
+        if not self._candidates:
+            raise BuilderError(
+                f"{repository.name} has no published cell{'' if only is None else ' of this matrix'}",
+                "check its name, or run `builder push`",
+            )
+
+    def read(self, ids: Sequence[str]) -> list[Published]:
+        """Those that builder published under these ids."""
+        new = [tag for tag in ids if tag not in self._images]
+        self._images.update(zip(new, store.ask_each(lambda t: store.read_image(self._repository, t), new), strict=True))
+        return [image for tag in ids if (image := self._images[tag]) and image.stack.id == tag]
+
+    def matching(self, selectors: Sequence[str], native: Sequence[Arch] = ()) -> list[Published]:
+        ids = [tag for tag, _ in self._candidates]
+        chosen: set[str] = set()
+        for selector in selectors:
+            found = (
+                [selector]
+                if selector in ids
+                else [ids[at] for at in pick(selector, self._candidates, self._data, native)]
+            )
+            if not self.read(found):
+                fix = advice(selector, self._candidates, self._data).replace("`builder plan`", "`builder pull '*' -n`")
+                raise InputError(f"no cell in {self._repository.name} matches {selector!r}", fix)
+            chosen.update(found)
+        return self.read(sorted(chosen))
+
+    def best(self, gpu: Arch, driver: str | None) -> Published:
+        images = self.read([tag for tag, archs in self._candidates if fit(archs, gpu, self._data)])
+        if not images:
+            raise HostError(
+                f"no image in {self._repository.name} has code that runs on {gpu}: they are for {self.archs}",
+                f"add {gpu} to the project's matrix, and build it",
+            )
+        stack = best_for([image.stack for image in images], gpu, driver, self._data)
+        return next(image for image in images if image.stack is stack)
+
+    @property
+    def archs(self) -> str:
+        return ", ".join(sorted({str(arch) for _, archs in self._candidates for arch in archs}))

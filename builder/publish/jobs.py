@@ -1,0 +1,96 @@
+"""Cuts a matrix into the jobs of GitHub Actions, within its limits."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+
+from builder.compat import Data
+from builder.errors import InputError
+from builder.files import sha256_text
+from builder.plan.cell import Cell
+from builder.plan.ids import parts_of
+from builder.plan.select import matches
+from builder.spec.model import Runner
+
+MAX_JOBS = 256
+MAX_CHARACTERS = 490_000  # a job's outputs may take 1 MB, which GitHub counts in UTF-16
+_HOSTED = {"linux/amd64": "ubuntu-24.04", "linux/arm64": "ubuntu-24.04-arm"}
+Labels = tuple[str, ...]
+Job = dict[str, object]
+
+
+def build_jobs(cells: Sequence[Cell], cells_per_job: int | None = None) -> list[Job]:
+    """Cells that differ only in arch share every layer but the last, so they share a job."""
+    return [
+        {**_job(runner, members), "cache": sha256_text(*(cell.id for cell in members))[:12]}
+        for runner, members in _pack([((_HOSTED[cell.platform],), cell) for cell in cells], cells_per_job)
+    ]
+
+
+def gpu_jobs(
+    cells: Sequence[Cell], digests: Mapping[str, str], runners_of: Callable[[Cell], Sequence[Labels]]
+) -> list[Job]:
+    """A job names its images by digest, so it tests exactly what will be promoted."""
+    work = [(labels, cell) for cell in cells for labels in runners_of(cell)]
+    return [
+        {**_job(runner, members), "digests": [digests[cell.id] for cell in members]} for runner, members in _pack(work)
+    ]
+
+
+def github_runners(cell: Cell, runners: Sequence[Runner], data: Data) -> list[Labels]:
+    """For each arch of the cell, the first entry of `runners:` that matches it and has GitHub labels."""
+    found = (
+        next((r.github for r in runners if r.github and matches(r.selector, cell.id, (arch,), data)), None)
+        for arch in cell.arch
+    )
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def matrix_json(jobs: Sequence[Job]) -> str:
+    """One line, as $GITHUB_OUTPUT wants it."""
+    text = json.dumps({"include": jobs}, separators=(",", ":"))
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(
+            "the cells' ids alone pass GitHub's limit of 1 MB for a matrix",
+            "select part of the matrix in each workflow (`builder ci workflow SEL`), or use --pairwise",
+        )
+    return text
+
+
+def _layers(cell: Cell) -> tuple[str, ...]:
+    """What decides the shared layers, from most shared to least."""
+    toolchain = (cell.toolkit, cell.base, cell.cuda, cell.rocm, cell.gcc)
+    return tuple(
+        x or "" for x in (*toolchain, cell.torch, cell.torch_index, cell.triton, cell.python, cell.mpi, cell.name)
+    )
+
+
+def _pack(work: Sequence[tuple[Labels, Cell]], cells_per_job: int | None = None) -> list[tuple[Labels, list[Cell]]]:
+    """Past the limit, neighbours in layer order are joined, into the smallest jobs that get under it."""
+    if len({runner for runner, _ in work}) > MAX_JOBS:
+        raise InputError(f"`runners:` names over {MAX_JOBS} kinds of runner", "select part of the matrix")
+
+    def place(entry: tuple[Labels, Cell]) -> tuple[Labels, tuple[str, ...]]:
+        return entry[0], _layers(entry[1])
+
+    groups = []
+    for (runner, _), entries in groupby(sorted(work, key=place), key=place):
+        members = [cell for _, cell in entries]
+        step = cells_per_job or len(members)
+        groups += [(runner, members[start : start + step]) for start in range(0, len(members), step)]
+    jobs, size = groups, len(work) // MAX_JOBS
+    while len(jobs) > MAX_JOBS:
+        jobs = []
+        for runner, members in groups:
+            if jobs and jobs[-1][0] == runner and len(jobs[-1][1]) + len(members) <= size:
+                jobs[-1][1].extend(members)
+            else:
+                jobs.append((runner, list(members)))
+        size += 1
+    return jobs
+
+
+def _job(runner: Labels, cells: Sequence[Cell]) -> Job:
+    ids = [cell.id for cell in cells]
+    shared = " ".join(part for part in parts_of(ids[0]) if all(part in parts_of(other) for other in ids)) or "mixed"
+    return {"name": shared + (f" ({len(ids)} cells)" if len(ids) > 1 else ""), "runner": list(runner), "cells": ids}

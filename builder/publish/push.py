@@ -1,0 +1,106 @@
+"""Publishes a cell so that no tag names an unfinished one: blobs first, the key next, the cell's id last."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from builder import process, results
+from builder.build.engines.cli import ContainerCli, Image
+from builder.errors import BuilderError
+from builder.findings import verdict
+from builder.publish import store
+from builder.publish.layers import transfer
+from builder.publish.merge import combine
+from builder.publish.registry import Repository, digest_of
+from builder.publish.store import Published
+from builder.results import Result
+
+
+def refusal(result: Result) -> str | None:
+    """Why a cell may not be published."""
+    if result.status == "failed":
+        return f"it failed: {result.note}" if result.note else "it failed its build, audit or tests"
+    if result.tests and not {"ran-cpu", "ran-gpu"} & set(result.evidence):
+        return "it failed its last test"
+    if "audited" not in result.evidence or verdict(result.findings) == "fail":
+        return "it has not passed its audit"
+    return None
+
+
+def push(repository: Repository, result: Result, sbom: bytes, dist: Path, *, key_only: bool = False) -> Result:
+    """Gives the result with the reference by digest as its image. The caller has asked for its `refusal`."""
+    tag = store.key_tag(result.key or "")
+    image = store.read_image(repository, tag)
+    if image and result.digest not in image.ids:
+        image = None  # another build of the same inputs, which this one replaces
+    local = None if image else _local_image(result)
+    known, files = (image and store.read_attached(repository, image)) or (None, {})
+    if known and known.status == "failed" and result.status != "passed":
+        raise BuilderError(f"the registry records that it failed its tests: {known.note}", "run `builder test` first")
+    if known and known.status != "failed":
+        result = combine(known, result)
+    for name, sha256 in result.wheels.items():
+        if name not in files:
+            files[name] = store.upload(repository, _wheel(dist / result.id / name, sha256))
+    files[store.SBOM_NAME] = store.upload(repository, sbom)
+    if local:
+        image = _push_layers(repository, result, local, tag)
+    assert image
+    store.attach(repository, image, result, files)
+    if not key_only:
+        repository.put_manifest(result.id, image.manifest)
+    return replace(result, image=image.reference, note=f"pushed {repository.name}:{tag if key_only else result.id}")
+
+
+def promote(repository: Repository, cell_id: str, digest: str, records: Sequence[Result], gpu_runs: int) -> Result:
+    """Adds the tests of this digest to its evidence, and gives it its id if `gpu_runs` of them passed on a GPU."""
+    image = store.read_image(repository, digest)
+    if not image or not (attached := store.read_attached(repository, image)):
+        return Result(cell_id, "failed", note=f"not promoted: {repository.name} no longer has {digest}")
+    result, files = attached
+    tests = [record for record in records if record.image == image.reference]
+    if tests and result.status == "failed":  # the tests were run again, and these are the ones that count
+        result = replace(result, status="built", note="", tests=None)
+    for record in tests:
+        result = combine(result, record)
+    if tests:
+        store.attach(repository, image, result, files)
+    passed = sum(record.status == "passed" and "ran-gpu" in record.evidence for record in tests)
+    reason = refusal(result)
+    if not reason and passed < gpu_runs:
+        reason = f"{passed} of its {gpu_runs} runners reported a pass on a GPU"
+    if not reason and not {"ran-cpu", "ran-gpu"} & set(result.evidence):
+        reason = "it was never tested"
+    if reason:
+        return replace(result, status="failed", wheels={}, note=f"not promoted: {reason}")
+    repository.put_manifest(result.id, image.manifest)
+    return replace(result, status="passed", wheels={}, note=f"promoted to {repository.name}:{result.id}")
+
+
+def _local_image(result: Result) -> Image:
+    image = ContainerCli(result.engine or "docker").image(result.image or "")
+    if not image or image.id != result.digest:
+        raise BuilderError(
+            f"{result.engine} does not have the image that {results.FILE_NAME} is about, as {result.image}",
+            f"run `builder build {result.id}`",
+        )
+    return image
+
+
+def _wheel(path: Path, sha256: str) -> Path:
+    if not path.is_file() or digest_of(path) != f"sha256:{sha256}":
+        raise BuilderError(f"{path} is not the wheel that was audited", f"run `builder build {path.parent.name}`")
+    return path
+
+
+def _push_layers(repository: Repository, result: Result, local: Image, tag: str) -> Published:
+    cli, name = ContainerCli(result.engine or "docker"), f"{repository.name}:{tag}"
+    cli.check("tag", local.id, name)
+    try:
+        transfer(cli, "push", name)
+    finally:
+        process.tidy_up(cli.argv("rmi", name))  # only the name goes
+    image = store.read_image(repository, tag)
+    if not image or image.layers != local.layers:
+        raise BuilderError(f"{name} is not the image that was just pushed", "another push got there too: run it again")
+    return image

@@ -1,0 +1,128 @@
+"""The matrix and its evidence, arranged once for every format."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from builder.findings import Finding
+from builder.plan.cell import Cell
+from builder.plan.ids import part
+from builder.results import Result
+
+# Best first. A cell's state is the furthest that it was proven.
+STATES = {
+    "ran-gpu": "passed its tests on a GPU of its arch",
+    "ran-cpu": "passed its tests, but met no GPU",
+    "audited": "its binaries were checked; never run",
+    "built": "compiled; not checked",
+    "failed": "its build, audit or tests failed",
+    "not-built": "possible, with no result yet",
+    "dropped": "cannot work, so never started",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    cell: Cell
+    result: Result | None = None
+    dropped: bool = False
+
+    @cached_property
+    def state(self) -> str:
+        if self.dropped or not self.result:
+            return "dropped" if self.dropped else "not-built"
+        if self.result.status == "failed":
+            return "failed"
+        return next((state for state in STATES if state in self.result.evidence), "not-built")
+
+    @cached_property
+    def axes(self) -> dict[str, str]:
+        """What the stack is made of, spelled as in the id. An axis at its default is empty."""
+        cell = self.cell
+        return {
+            "toolkit": part("cuda", cell.cuda) if cell.cuda else part("rocm", cell.rocm or ""),
+            **{axis: part(axis, value) if (value := getattr(cell, axis)) else "" for axis in _OPTIONAL},
+            "platform": "arm64" if cell.platform == "linux/arm64" else "",
+            "block": cell.name or "",
+        }
+
+    @property
+    def stack(self) -> str:
+        return " ".join(filter(None, self.axes.values()))
+
+    @property
+    def arch(self) -> str:
+        return " ".join(map(str, self.cell.arch))
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(dict.fromkeys((*self.cell.findings, *(self.result.findings if self.result else ()))))
+
+    def to_json(self) -> dict[str, object]:
+        return {**self.cell.to_json(), "state": self.state, "result": self.result and self.result.to_json()}
+
+
+_OPTIONAL = ("torch", "triton", "python", "mpi")
+
+
+@dataclass(frozen=True)
+class Report:
+    project: str
+    registry: str | None
+    entries: Sequence[Entry]
+
+    @cached_property
+    def archs(self) -> list[str]:
+        order = {
+            entry.arch: (len(archs) > 1, archs[0].is_amd, len(archs[0].code.rstrip(archs[0].suffix)), entry.arch)
+            for entry in self.entries
+            for archs in [entry.cell.arch]
+        }
+        return sorted(order, key=order.__getitem__)
+
+    @cached_property
+    def grid(self) -> dict[str, list[Entry | None]]:
+        """For each stack, its cell under each of `archs`."""
+        rows: dict[str, dict[str, Entry]] = {}
+        for entry in self.entries:
+            rows.setdefault(entry.stack, {})[entry.arch] = entry
+        return {stack: [row.get(arch) for arch in self.archs] for stack, row in rows.items()}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(entry.state for entry in self.entries)
+        return {state: counted[state] for state in STATES}
+
+    @property
+    def summary(self) -> str:
+        counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)
+        return f"{len(self.entries)} cell{'' if len(self.entries) == 1 else 's'}: {counts}"
+
+    def having(self, *states: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.state in states]
+
+    @property
+    def results(self) -> list[Result]:
+        return [entry.result for entry in self.entries if entry.result]
+
+    @property
+    def without_hardware(self) -> list[Entry]:
+        return self.having("ran-cpu", "audited", "built")
+
+    @property
+    def reasons(self) -> dict[Finding, list[Entry]]:
+        """The dropped cells, under each reason that they have."""
+        grouped: dict[Finding, list[Entry]] = {}
+        for entry in self.having("dropped"):
+            for finding in entry.cell.findings:
+                if finding.severity == "fail":
+                    grouped.setdefault(finding, []).append(entry)
+        return grouped
+
+
+def make_report(
+    project: str, registry: str | None, kept: Sequence[Cell], dropped: Sequence[Cell], found: Mapping[str, Result]
+) -> Report:
+    entries = [Entry(cell, found.get(cell.id)) for cell in kept] + [Entry(cell, dropped=True) for cell in dropped]
+    return Report(project, registry, entries)

@@ -1,0 +1,114 @@
+"""Stands in for GitHub Actions, which tests cannot reach: runs a workflow's own scripts, job by job.
+
+It knows only the expressions and actions that builder's workflow uses, and installs and deletes nothing.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+LEFT_OUT = ("Install builder", "Free disk")
+
+
+def evaluate(expression, context):
+    def look_up(path):
+        value = context
+        for key in path.split("."):
+            value = value.get(key, "") if isinstance(value, dict) else ""
+        return value
+
+    def translate(found):
+        word = found[0]
+        known = {"&&": " and ", "||": " or ", "!": " not "}
+        return word if word[0] == "'" or word[-1] in "(=" else known.get(word) or f"look_up({word!r})"
+
+    python = re.sub(r"'[^']*'|&&|\|\||!=?|[a-zA-Z][\w.-]*\(?", translate, " ".join(expression.split()))
+    functions = {"cancelled": lambda: False, "fromJSON": json.loads, "join": lambda items, glue: glue.join(items)}
+    return eval(python.strip(), {"look_up": look_up, **functions})
+
+
+def expand(text, context):
+    def value(found):
+        result = evaluate(found[1], context)
+        return result if isinstance(result, str) else json.dumps(result)
+
+    return re.sub(r"\$\{\{(.*?)\}\}", value, text, flags=re.DOTALL)
+
+
+def may_run(item, context, all_well):
+    condition = item.get("if", "'yes'").strip().removeprefix("${{").removesuffix("}}")
+    return (all_well or "cancelled()" in condition) and evaluate(condition, context)
+
+
+class Run:
+    """`jobs` has each job's result and outputs; `log` has what the scripts printed."""
+
+    def __init__(self, checkout, scratch, *, event, secrets, variables, env, before_job=lambda: None):
+        workflow = yaml.safe_load((checkout / ".github/workflows/matrix.yml").read_text())
+        self.checkout, self.scratch, self.env, self.before_job = checkout, scratch, env, before_job
+        self.jobs, self.log = {}, ""
+        self.summary = scratch / "summary.md"
+        github = {"event_name": event, "ref_name": "main", "event": {"repository": {"default_branch": "main"}}}
+        self.context = {"github": github, "secrets": secrets, "vars": variables, "needs": self.jobs}
+        self.context["env"] = {name: expand(value, self.context) for name, value in workflow["env"].items()}
+        for name, job in workflow["jobs"].items():
+            self.jobs[name] = self.run_job(name, job)
+
+    def run_job(self, name, job):
+        needs = [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
+        if not may_run(job, self.context, all(self.jobs[need]["result"] == "success" for need in needs)):
+            return {"result": "skipped"}
+        rows = json.loads(expand(job["strategy"]["matrix"], self.context))["include"] if "strategy" in job else [{}]
+        assert rows, "GitHub fails a job whose matrix is empty"
+        passed = []
+        for index, row in enumerate(rows):
+            self.before_job()
+            home = self.scratch / f"{name}-{index}"
+            (home / "temp").mkdir(parents=True)
+            shutil.copytree(self.checkout, home / "work")
+            context = {**self.context, "matrix": row, "strategy": {"job-index": index}, "steps": {}}
+            context["runner"] = {"temp": str(home / "temp")}
+            all_well = True
+            for step in job["steps"]:
+                if step.get("name") not in LEFT_OUT and may_run(step, context, all_well):
+                    all_well &= self.run_step(job, step, context, home)
+            passed.append(all_well)
+        outputs = {key: expand(value, context) for key, value in job.get("outputs", {}).items()}
+        return {"result": "success" if all(passed) else "failure", "outputs": outputs}
+
+    def run_step(self, job, step, context, home):
+        if "uses" in step:
+            self.move_artifacts(step["uses"], {k: expand(str(v), context) for k, v in step["with"].items()}, home)
+            return True
+        own = {name: expand(value, context) for name, value in {**job.get("env", {}), **step.get("env", {})}.items()}
+        (output := home / "output").write_text("")
+        given = {"RUNNER_TEMP": home / "temp", "GITHUB_OUTPUT": output, "GITHUB_STEP_SUMMARY": self.summary}
+        given["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        done = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", step["run"]],
+            cwd=home / "work",
+            env={**os.environ, **self.env, **given, **context["env"], **own},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.log += f"== {home.name}: {step['name']} ({done.returncode})\n{done.stdout}"
+        context["steps"][step.get("id")] = {"outputs": dict(x.split("=", 1) for x in output.read_text().splitlines())}
+        return done.returncode == 0
+
+    def move_artifacts(self, action, given, home):
+        artifacts = self.scratch / "artifacts"
+        if "upload-artifact" in action:
+            for pattern in given["path"].splitlines():
+                for path in Path("/").glob(str(home / "work" / pattern).lstrip("/")):
+                    (folder := artifacts / given["name"] / path.parent.name).mkdir(parents=True, exist_ok=True)
+                    shutil.copy(path, folder)
+        elif "download-artifact" in action:
+            for folder in artifacts.glob(given["pattern"]):
+                shutil.copytree(folder, Path(given["path"], folder.name))

@@ -1,0 +1,56 @@
+"""A server on loopback that stands in front of the real registry, and answers in its place when a test says so."""
+
+import http.client
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Handler(BaseHTTPRequestHandler):
+    def handle_any(self):
+        self.body = self.read_body()
+        self.server.seen.append((self.command, self.path, self.headers.get("Authorization")))
+        if not self.server.intercept(self):
+            self.reply(*self.ask_registry())
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = handle_any
+
+    def read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
+
+    def ask_registry(self):
+        connection = http.client.HTTPConnection(self.server.behind)
+        headers = {name: ", ".join(self.headers.get_all(name)) for name in self.headers if name != "Transfer-Encoding"}
+        connection.request(self.command, self.path, self.body, headers)
+        with connection.getresponse() as answer:
+            return answer.status, {k: v for k, v in answer.getheaders() if k != "Transfer-Encoding"}, answer.read()
+
+    def reply(self, status, headers=None, body=b""):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+        return True
+
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def front(behind, intercept=lambda request: False):
+    """`intercept` gives True if it has dealt with the request. The server has `host`, and `seen`: every request."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.behind, server.intercept, server.seen = behind, intercept, []
+        server.host = f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

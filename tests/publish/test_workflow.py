@@ -1,0 +1,95 @@
+"""What the workflow says. test_end_to_end.py runs it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.publish.actions import expand, may_run
+from tests.publish.support import write_matrix
+
+ROOT = Path(__file__).parents[2]
+WORKFLOW = ".github/workflows/matrix.yml"
+
+
+def generate(cli, folder, *args, more=""):
+    write_matrix(folder, more=more)
+    done = cli("ci", "workflow", *args)
+    assert done.returncode == 0, done.stderr
+    return yaml.safe_load((folder / WORKFLOW).read_text())
+
+
+def test_this_repositorys_workflow_is_current(cli):
+    assert cli("ci", "workflow", "--branch", "main", "-o", "-", cwd=ROOT).stdout == (ROOT / WORKFLOW).read_text()
+
+
+@pytest.mark.engine
+def test_the_linters_accept_every_variant(cli, tmp_path):
+    if not all(map(shutil.which, ("actionlint", "shellcheck", "zizmor"))):
+        pytest.skip("needs actionlint, shellcheck and zizmor")
+    generate(cli, tmp_path, "sm_89", "py3.*", "--cells-per-job", "1", more="registry: example.org/demo")
+    files = [tmp_path / WORKFLOW, *(ROOT / ".github/workflows").glob("*.yml")]
+    for linter in (["actionlint"], ["zizmor", "--offline", "--persona", "pedantic"]):
+        done = subprocess.run([*linter, *files], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("event", "ref", "fork"),
+    [("pull_request", "main", False), ("push", "main", True), ("workflow_dispatch", "x", False)],
+)
+def test_untrusted_runs_get_no_secret_no_write_access_and_no_own_runner(cli, tmp_path, event, ref, fork):
+    workflow = generate(cli, tmp_path, more="registry: example.org/demo")
+    repository = {"fork": fork, "default_branch": "main"}
+    context = {"github": {"event_name": event, "ref_name": ref, "event": {"repository": repository}}, "needs": {}}
+    context["env"] = {"PUBLISH": expand(workflow["env"]["PUBLISH"], context)}
+    running = []
+    for name, job in workflow["jobs"].items():
+        runs = may_run(job, context, True)
+        outputs = {"publish": context["env"]["PUBLISH"]}
+        context["needs"][name] = {"result": "success" if runs else "skipped", "outputs": outputs}
+        if runs:
+            running.append(name)
+            assert not expand(job.get("environment", ""), context)
+            assert "write" not in job["permissions"].values()
+            assert "secrets." not in str([step for step in job["steps"] if may_run(step, context, True)])
+    assert running == ["plan", "check", "report"]
+    assert workflow["permissions"] == {}
+
+
+def test_no_value_is_pasted_into_a_script(cli, tmp_path):
+    folder = tmp_path / 'it\'s $(here) "é"'
+    write_matrix(folder)
+    (tmp_path / ".git").mkdir()
+    assert cli("ci", "workflow", "-f", folder / "matrix.yaml").returncode == 0
+    workflow = yaml.safe_load((tmp_path / WORKFLOW).read_text())
+    assert workflow["env"]["MATRIX"] == f"{folder.name}/matrix.yaml"
+    scripts = "".join(step.get("run", "") for job in workflow["jobs"].values() for step in job["steps"])
+    assert "${{" not in scripts
+    assert "here" not in scripts
+
+
+@pytest.mark.parametrize(
+    "source", ["gpu-matrix-builder", "builder==1", "./${{ github.head_ref }}", "git+https://me:hunter2@example.org/b"]
+)
+def test_builder_comes_only_from_a_path_or_url(cli, tmp_path, source):
+    write_matrix(tmp_path)
+    done = cli("ci", "workflow", "--install", source)
+    assert (done.returncode, "hunter2" in done.stderr, (tmp_path / WORKFLOW).exists()) == (2, False, False)
+
+
+def test_an_edited_workflow_is_kept(cli, tmp_path):
+    assert generate(cli, tmp_path, "--install", "./tools/builder")["env"]["BUILDER_SOURCE"] == "./tools/builder"
+    assert cli("ci", "workflow").returncode == 0
+    (tmp_path / WORKFLOW).write_text("name: mine\n")
+    assert cli("ci", "workflow").returncode == 2
+    assert (tmp_path / WORKFLOW).read_text() == "name: mine\n"
+
+
+def test_the_pre_commit_hook_fails_until_images_are_rendered(cli, tmp_path):
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    program, *args = hook["entry"].split()
+    write_matrix(tmp_path)
+    assert (program, cli(*args).returncode, cli("render").returncode, cli(*args).returncode) == ("builder", 1, 0, 0)
