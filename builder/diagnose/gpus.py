@@ -21,9 +21,13 @@ class Gpu:
     render_node: str | None = None  # AMD only: /dev/dri/renderD128
 
 
-def probe_gpus(sysfs: Path = Path("/sys")) -> list[Gpu]:
+def probe_gpus() -> list[Gpu]:
     """Never fails: a host whose driver does not answer has no GPU."""
-    return [*probe_nvidia()[0], *(_amd_from_kernel(sysfs) or _amd_from_rocminfo())]
+    return [*probe_nvidia()[0], *probe_amd()]
+
+
+def probe_amd(sysfs: Path = Path("/sys")) -> list[Gpu]:
+    return _amd_from_kernel(sysfs) or _amd_from_rocminfo()
 
 
 def probe_nvidia() -> tuple[list[Gpu], str | None]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 
-from builder.compat import Data, judge, resolve
+from builder.compat import Data, judge, resolve, with_own_library
 from builder.compat.resolved import Resolved
 from builder.compat.stack import Prebuilt
 from builder.plan.cell import Cell
@@ -50,4 +50,6 @@ def expand(block: Block, project: Project, data: Data, prebuilt: Mapping[str, Pr
 
 def _with_own_library(project: Project, data: Data) -> Project:
     """A project that is itself a known library gets that library's rules and variables."""
-    return project
+    name, _, version = (project.source.pypi or "").partition("==")
+    libraries = with_own_library(project.libraries, name, version, data)
+    return replace(project, libraries=with_own_library(libraries, project.name, project.version, data))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from builder.compat import Data
 from builder.compat.stack import Prebuilt
-from builder.errors import FileProblems, Problem
+from builder.errors import FileProblems, InputError, Problem
 from builder.findings import Finding
 from builder.plan.cell import Cell
 from builder.plan.exclude import excludes
 from builder.plan.expand import expand
-from builder.plan.select import matches
+from builder.plan.select import asks_for_native, matches
 from builder.spec.model import AXES, Block, Exclude, Spec
 
 EXCLUDED = "excluded"  # the rule of a cell that the matrix itself drops
@@ -86,5 +86,9 @@ def _idle_values(spec: Spec, kept: Sequence[Cell], file: str) -> Iterator[str]:
 
 def _idle_runners(spec: Spec, kept: Sequence[Cell], data: Data, file: str) -> Iterator[str]:
     for runner in spec.runners:
-        if kept and not any(matches(runner.selector, cell.id, cell.arch, data) for cell in kept):
-            yield f"{file}: the runner for {runner.selector!r} matches no cell"
+        try:
+            idle = not any(matches(runner.selector, cell.id, cell.arch, data) for cell in kept)
+        except InputError as error:
+            raise FileProblems([Problem(file, runner.line, f"runners: {error.message}", error.fix)]) from None
+        if idle and kept and not asks_for_native(runner.selector):
+            yield f"{file}:{runner.line}: the runner for {runner.selector!r} matches no cell"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from builder.arch import Arch
 from builder.compat import Data, card_arch, runs_on
@@ -44,12 +45,12 @@ class _Term:
 
 def matches(selector: str, cell_id: str, archs: Sequence[Arch], data: Data, native: Sequence[Arch] = ()) -> bool:
     """A card, or `native`, matches each cell whose code runs on it. `pick` keeps the best of those."""
-    return all(_term(word, data, native).holds(cell_id, archs, data) for word in _words(selector))
+    return all(_term(word, data, tuple(native)).holds(cell_id, archs, data) for word in _words(selector))
 
 
 def pick(selector: str, candidates: Sequence[Candidate], data: Data, native: Sequence[Arch] = ()) -> list[int]:
     """The positions of the candidates that match. For a card: those built for it, or else the next best."""
-    terms = [_term(word, data, native) for word in _words(selector)]
+    terms = [_term(word, data, tuple(native)) for word in _words(selector)]
     for term in terms:
         _refuse_ambiguous(term, candidates, data)
     found = [at for at, candidate in enumerate(candidates) if all(term.holds(*candidate, data) for term in terms)]
@@ -80,9 +81,10 @@ def _words(selector: str) -> list[str]:
     return words
 
 
-def _term(word: str, data: Data, native: Sequence[Arch]) -> _Term:
+@lru_cache(maxsize=1024)
+def _term(word: str, data: Data, native: tuple[Arch, ...]) -> _Term:
     if word == "native":
-        return _Term(word, gpus=tuple(native))
+        return _Term(word, gpus=native)
     if any(sign in word for sign in "*?["):
         return _Term(word)
     parts = (word, *_respelled(word))

@@ -1,11 +1,9 @@
 """The values of the matrix's axes, and the conditions on them that an exclude can state."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from builder.arch import Arch
 from builder.compat.spelling import normalize, parse_archs
 from builder.errors import InputError
 from builder.spec.document import Node
@@ -29,13 +27,11 @@ def spelled(name: str, absent: str | None = None) -> Scalar:
     return Scalar(convert, TEXT_OR_NUMBER)
 
 
-def fat_binary(archs: Iterable[Arch]) -> tuple[Arch, ...]:
-    """Each target once, oldest first, so that the order of typing makes no second cell."""
-    ptx: dict[str, bool] = {}
-    for arch in archs:
-        ptx[arch.name] = arch.ptx or ptx.get(arch.name, False)
-    merged = [Arch(name, wanted) for name, wanted in ptx.items()]
-    return tuple(sorted(merged, key=lambda arch: (len(arch.name.split(":")[0]) - len(arch.suffix), arch.name)))
+def _ascii(text: str) -> str:
+    """Card names are pasted with no-break spaces and trade marks, which can go. A foreign digit cannot."""
+    if any(character.isdigit() and not character.isascii() for character in text):
+        raise InputError(f"{text!r} is not an arch or a known card", "write it like sm_89")
+    return re.sub(r"[^ -~]", " ", text)
 
 
 class Targets:
@@ -47,11 +43,13 @@ class Targets:
             raise InputError(f"{line_of_text(node)!r} is ambiguous", fix)
         if node.items == []:
             raise InputError("a fat binary is empty", "give it an arch")
-        one = Scalar(lambda text: parse_archs(text, reader.data))
+        one = Scalar(lambda text: parse_archs(_ascii(text), reader.data))
         groups = [reader.read(one, child, key) for child in node.items or [node]]
         if any(group is BAD for group in groups):
             return BAD
-        archs = fat_binary(arch for group in groups for arch in group)
+        archs = parse_archs(
+            ";".join({str(arch) for group in groups for arch in group}), reader.data
+        )  # merged and sorted
         if len({arch.is_amd for arch in archs}) > 1:
             raise InputError("one fat binary cannot hold both sm_ and gfx targets", "give each vendor its own list")
         return archs

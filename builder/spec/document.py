@@ -11,11 +11,12 @@ import yaml
 
 from builder.errors import FileProblems, Problem
 
-MAX_BYTES = 1_000_000
+MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_NODES = 200_000  # counted with aliases expanded, as is the next
 MAX_TEXT = 4 * MAX_BYTES
 
+_TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "seq", "map"))}
@@ -85,15 +86,26 @@ def _decode(file: str, content: bytes) -> str:
         encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     try:
         text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FileProblems([Problem(file, line, "this is not UTF-8 or UTF-16 text", "save it as UTF-8")]) from None
+    except UnicodeDecodeError:
+        text = _without_foreign_comments(file, content)
     text = re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    text = re.sub("(?m)^[ \u00a0]+", lambda indent: " " * len(indent[0]), text)  # as pasted from a web page
     text = re.sub(r"(?m)^[ \t]+$", "", text)  # YAML refuses a tab even on an empty line
     if odd := re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]", text):
         line = text.count("\n", 0, odd.start()) + 1
         raise FileProblems([Problem(file, line, f"a control character (U+{ord(odd[0]):04X})", "delete it")])
     return text
+
+
+def _without_foreign_comments(file: str, content: bytes) -> str:
+    """An old code page does no harm in a comment. In a value it would have to be guessed."""
+    lines = []
+    for number, line in enumerate(content.splitlines(), 1):
+        try:
+            lines.append((line if line.isascii() else re.sub(rb"^([^'\"]*?)(^|\s)#.*", rb"\1", line)).decode())
+        except UnicodeDecodeError:
+            raise FileProblems([Problem(file, number, "this is not UTF-8 or UTF-16", "save it as UTF-8")]) from None
+    return "\n".join(lines)
 
 
 def _syntax_problem(file: str, text: str, error: yaml.YAMLError) -> Problem:
@@ -105,6 +117,8 @@ def _syntax_problem(file: str, text: str, error: yaml.YAMLError) -> Problem:
     unclosed = opened and re.search("flow|quoted|simple key", context)
     mark = opened if unclosed else found
     line = min(mark.line + 1, len(lines)) if mark else 1
+    if "nesting depth" in str(cause):  # libyaml's own limit, met while it looks ahead
+        return Problem(file, line, _TOO_DEEP, "flatten it")
     if re.match(r" *\t", lines[line - 1]):
         return Problem(file, line, "a tab in the indentation", "indent with spaces")
     if unclosed:
@@ -173,7 +187,7 @@ class _Composer:
         self.nodes += nodes
         self.characters += characters
         if len(self.open) + depth > MAX_DEPTH:
-            raise self._stop(line, f"nesting is deeper than the limit of {MAX_DEPTH} levels", "flatten it")
+            raise self._stop(line, _TOO_DEEP, "flatten it")
         if self.nodes > MAX_NODES or self.characters > MAX_TEXT:
             message = f"with its aliases expanded, the file passes the limit of {MAX_NODES:,} values or 4 MB"
             raise self._stop(line, message, "use fewer values and aliases")

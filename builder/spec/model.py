@@ -115,6 +115,7 @@ class Runner:
     github: tuple[str, ...] = key(ListOf(values.RUNNER_LABEL), "The labels of a GitHub Actions runner.", ())
     docker: str | None = key(values.DOCKER_HOST, "A remote Docker host: ssh://user@gpu1.", None)
     slurm: tuple[tuple[str, str], ...] | None = key(MapOf(values.SLURM_OPTION, values.LINE), "Options of sbatch.", None)
+    line: int = field(default=1, compare=False)
 
 
 def conda_has_toolkit(cuda: str) -> bool:
@@ -144,7 +145,7 @@ _SETTINGS = {name: each for name, each in keys_of(Project).items() if name not i
 _CONDITIONS = {name: _condition(name) for name in (*AXES, "name")}
 BLOCK = Record(_BLOCK_KEYS | _SETTINGS, _block, any_of=("cuda", "rocm"))
 _EXCLUDE = Record(_CONDITIONS, lambda given, line: Exclude(tuple(given.items()), line), any_of=tuple(_CONDITIONS))
-_RUNNER = Record(keys_of(Runner), lambda given, line: given, any_of=tuple(keys_of(Runner)))
+_RUNNER = Record(keys_of(Runner), lambda given, line: {**given, "line": line}, any_of=tuple(keys_of(Runner)))
 _RUNNERS = MapOf(Scalar(str), _RUNNER, lambda selector, given: Runner(selector, **given))
 
 

@@ -1,0 +1,43 @@
+"""builder init"""
+
+import os
+import platform
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from builder.cli.output import say
+from builder.compat import load_data
+from builder.diagnose.gpus import probe_gpus
+from builder.errors import InputError
+from builder.files import write_atomic
+from builder.init.choose import choose
+from builder.init.survey import survey
+from builder.init.text import matrix_text
+from builder.workspace import FILE_NAMES
+
+Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's folder.")]
+
+
+def command(folder: Folder = Path()) -> None:
+    """Write a matrix.yaml for an existing project and this host's GPU. It never overwrites one.
+
+    Example: builder init path/to/project
+    """
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder", "name the folder that holds the project")
+    for name in FILE_NAMES:
+        if os.path.lexists(folder / name):
+            raise InputError(f"{folder / name} already exists", "edit it, or move it away to start again")
+    project, gpus = survey(folder), probe_gpus()
+    stack = choose(project, gpus, "linux/arm64" if platform.machine() == "aarch64" else "linux/amd64", load_data())
+    for_this_host = any(gpu.arch in stack.arch for gpu in gpus)
+    text = matrix_text(project, stack, for_this_host=for_this_host)
+    path = folder / FILE_NAMES[0]
+    write_atomic(path, text)
+    print(text, end="")
+    if gpus and not for_this_host:
+        say(f"\nno known stack builds this project for {gpus[0].name}; `builder check gpu={gpus[0].arch}` says more")
+    say(f"\nwrote {path}; next: builder build" + ("" if folder == Path() else f" -f {shlex.quote(str(path))}"))

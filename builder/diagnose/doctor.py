@@ -1,0 +1,138 @@
+"""Judges the facts of a host, by the rules that `check` uses. It probes nothing."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from builder.compat import Data, card_arch, judge, runs_on
+from builder.compat.spelling import normalize
+from builder.compat.stack import Stack
+from builder.diagnose.gpus import Gpu
+from builder.diagnose.probe import Environment, Host
+from builder.errors import InputError
+from builder.findings import SEVERITIES, Finding, verdict
+from builder.plan.cell import Cell
+from builder.plan.stack import stack_of
+
+LOW_DISK = 20 * 10**9  # an image with torch is 7 to 10 GB, and its build needs as much again
+
+
+def judge_host(host: Host, data: Data) -> list[Finding]:
+    findings = [*_devices(host), *_engines(host), *_disk(host), *_environment(host, data)]
+    for gpu in host.gpus or (None,):
+        findings += judge(_stack(host, gpu, data), data)
+    return sorted(dict.fromkeys(findings), key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def runnable(cells: Iterable[Cell], host: Host, data: Data) -> list[Cell]:
+    """The cells whose code runs on one of the host's cards, under its driver."""
+
+    def runs(cell: Cell, gpu: Gpu) -> bool:
+        if cell.platform != host.platform or not any(runs_on(code, gpu.arch, data) for code in cell.arch):
+            return False
+        return verdict(judge(replace(stack_of(cell), gpu=_card(gpu, data), driver=_driver(gpu)), data)) != "fail"
+
+    return [cell for cell in cells if any(runs(cell, gpu) for gpu in host.gpus)]
+
+
+def _stack(host: Host, gpu: Gpu | None, data: Data) -> Stack:
+    """What a build and a run on this card would use. The other vendor's tools play no part."""
+    found = host.environment
+    amd = gpu.arch.is_amd if gpu else bool(found.torch_hip) or bool(host.hipcc and not host.nvcc)
+    return Stack(
+        cuda=None if amd else _spelled("cuda", host.nvcc.version if host.nvcc else None),
+        rocm=_spelled("rocm", host.hipcc.version if host.hipcc else None) if amd else None,
+        torch=_spelled("torch", _torch(found)),
+        triton=_spelled("triton", next(iter(found.tritons.values()))) if len(found.tritons) == 1 else None,
+        python=_spelled("python", found.python and found.python.rpartition(".")[0]),
+        gcc=_spelled("gcc", host.gcc.version if host.gcc else None),
+        glibc=_spelled("glibc", host.glibc),
+        numpy=_spelled("numpy", found.numpy),
+        cublas=None if amd else _spelled("cublas", found.cublaslt),
+        driver=_driver(gpu) if gpu else None,
+        platform=_spelled("platform", host.platform),
+        gpu=_card(gpu, data) if gpu else None,
+    )
+
+
+def _spelled(key: str, text: str | None) -> str | None:
+    """What the rules cannot read is not judged."""
+    try:
+        return normalize(key, text) if text else None
+    except InputError:
+        return None
+
+
+def _torch(found: Environment) -> str | None:
+    if not found.torch or _is_cpu_torch(found):
+        return None
+    release = found.torch.partition("+")[0]
+    if found.torch_cuda:
+        return f"{release}+cu{''.join(found.torch_cuda.split('.')[:2])}"
+    return found.torch
+
+
+def _is_cpu_torch(found: Environment) -> bool:
+    return (found.torch or "").endswith("+cpu") or (found.torch_imports and not (found.torch_cuda or found.torch_hip))
+
+
+def _driver(gpu: Gpu) -> str | None:
+    return None if gpu.arch.is_amd else _spelled("driver", gpu.driver)
+
+
+def _card(gpu: Gpu, data: Data) -> str:
+    """Its name if the data agrees with the driver on it, since a name says more than an arch."""
+    try:
+        return gpu.name if card_arch(gpu.name, data) == gpu.arch else gpu.arch.name
+    except InputError:
+        return gpu.arch.name
+
+
+def _devices(host: Host) -> Iterator[Finding]:
+    if host.nvidia_error and not host.gpus:
+        fix = "check that the driver's kernel module is loaded; after a driver update, reboot"
+        yield Finding("host-driver", "fail", ("driver",), f"nvidia-smi fails: {host.nvidia_error}", fix, "nvidia-smi")
+    elif not host.gpus:
+        message = "no GPU is visible: cells can be built and tested on the CPU here, and no kernel can run"
+        yield Finding("host-gpu", "warn", ("gpu",), message, "test on another host, through `runners`", "this host")
+    if host.closed_devices:
+        fix = "join the render and video groups, or pass the devices into this container"
+        yield Finding("host-gpu", "fail", ("gpu",), f"cannot open {', '.join(host.closed_devices)}", fix, "this host")
+
+
+def _engines(host: Host) -> Iterator[Finding]:
+    if all(host.engines.values()):
+        message = "no container engine answers, so builds give wheels and no image"
+        yield Finding("host-engine", "warn", (), message, "for images, install or start Docker or Podman", "this host")
+    elif not host.container_toolkit and any(not gpu.arch.is_amd for gpu in host.gpus):
+        message = "the NVIDIA Container Toolkit is missing, so containers cannot use the GPU"
+        fix = "install nvidia-container-toolkit, or use `--engine host`"
+        yield Finding("host-container-toolkit", "warn", ("gpu",), message, fix, "this host")
+
+
+def _disk(host: Host) -> Iterator[Finding]:
+    for folder, free in host.free_bytes.items():
+        if free < LOW_DISK:
+            message = f"{folder} has {free / 1e9:.1f} GB free, and a build with torch can need {LOW_DISK // 10**9} GB"
+            fix = "run `builder clean`, or point BUILDER_CACHE at a larger disk"
+            yield Finding("host-disk", "warn", (), message, fix, "this host")
+
+
+def _environment(host: Host, data: Data) -> Iterator[Finding]:
+    found, source = host.environment, host.environment.executable
+    if not found.python:
+        message = f"{source} does not run as Python 3.8 or later, so its packages were not judged"
+        yield Finding("host-python", "unknown", ("python",), message, "name another with --python", source)
+    if len(found.tritons) > 1:
+        owners = " and ".join(f"{name} {version}" for name, version in sorted(found.tritons.items()))
+        fix = f"pip uninstall {' '.join(sorted(found.tritons))}, then install only the one that torch pins"
+        yield Finding("two-tritons", "fail", ("triton",), f"{owners} own the same module, `triton`", fix, source)
+    if found.torch_error:
+        from builder.diagnose.explain import explain
+
+        causes = explain(io.BytesIO(found.torch_error.encode(errors="replace")), data)
+        fix = causes[0].fix if causes else "reinstall torch"
+        yield Finding("torch-import", "fail", ("torch",), f"torch does not import: {found.torch_error}", fix, source)
+    if _is_cpu_torch(found):
+        message = f"torch {found.torch} is a CPU build"
+        yield Finding("cpu-torch", "warn", ("torch",), message, "install a CUDA or ROCm build of torch", source)

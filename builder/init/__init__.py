@@ -1,0 +1,1 @@
+"""Writes a first matrix.yaml for an existing project."""

@@ -1,0 +1,114 @@
+# Errors as tools print them, with paths replaced. Model-labelled: `rule` is the first finding, and `names` is a
+# case-blind pattern that its message or fix must match.
+failures:
+- {rule: ptx-target, names: "triton.*11\\.8|11\\.8.*triton", log: "ptxas /tmp/file1, line 6; error : PTX .version 7.4 does not support .target sm_89"}
+- {rule: vector-atomics, names: "CUDA 12\\.1 ", log: "ptxas /tmp/a.compute_90.ptx, line 620; error : Vector qualifier is not allowed for instruction 'atom'"}
+- {rule: mpi-abi, names: "open ?mpi", log: "a.cpp:(.text+0x213e): undefined reference to `ompi_mpi_comm_world'"}
+- {rule: fp8-arch, names: "0\\.7.*12\\.1", log: "AssertionError: Device compute capability 9.x required for FP8 execution."}
+- {rule: fp8-cublas, names: "12\\.1\\.1", log: "AssertionError: CublasLt version 12.1.3.x or higher required for FP8 execution on Ada."}
+- {rule: missing-header, names: libcublas-dev, log: '-- Unable to find cublas_v2.h in either "/env/include" or "/math_libs/include"'}
+- {rule: cuda-mismatch, names: cu121, log: "The detected CUDA version (12.1) mismatches the version that was used to compile\n      PyTorch (11.7). Please make sure to use the same CUDA versions."}
+- {rule: tensor-cores, names: "sm_75.*CutlassMLP", log: "Turing Tensor Core operations must be run on a machine with compute capability at least 75"}
+- {rule: hipblaslt-arch, names: TORCH_BLAS_PREFER_HIPBLASLT, log: "RuntimeError: Attempting to use hipBLASLt on a unsupported architecture!"}
+- {rule: unsupported-arch, names: "needs CUDA 11\\.8 or later", log: "nvcc fatal : Unsupported gpu architecture 'compute_89'"}
+- {rule: no-kernel-image, names: arch, log: "RuntimeError: CUDA error: no kernel image is available for execution on the device"}
+- {rule: gcc-too-new, names: "gcc 12.*12\\.4", log: "#error -- unsupported GNU version! gcc versions later than 12 are not supported!"}
+- {rule: undefined-symbol, names: "with the old C\\+\\+ ABI", log: "ImportError: /env/ext.so: undefined symbol: _ZN3c105ErrorC2ENS_14SourceLocationESs"}
+- {rule: missing-header, names: python3-dev, log: "/tmp/cuda_utils.c:6:10: fatal error: Python.h: No such file or directory"}
+- {rule: numpy-2, names: "numpy<2.*2\\.3", log: "RuntimeError: Numpy is not available"}
+- {rule: glibc, names: "glibc 2\\.32", log: "/lib/x86_64-linux-gnu/libc.so.6: version `GLIBC_2.32' not found"}
+- {rule: no-gfx-code, names: gfx, log: "RuntimeError: HIP error: invalid device function"}
+# Compilers
+- {rule: unsupported-arch, names: "12\\.8", log: "nvcc fatal   : Unsupported gpu architecture 'compute_120'"}
+- {rule: unsupported-arch, names: "removed in CUDA 13\\.0.*12\\.9", log: "nvcc fatal   : Unsupported gpu architecture 'compute_70'"}
+- {rule: unsupported-arch, names: "removed in CUDA 12\\.0", log: "nvcc fatal   : Value 'sm_35' is not defined for option 'gpu-architecture'"}
+- {rule: unsupported-arch, names: "not a target", log: "nvcc fatal   : Unsupported gpu architecture 'compute_999'"}
+- {rule: ptxas-arch, names: "triton 3\\.3.*12\\.8", log: "ptxas fatal   : Value 'sm_120' is not defined for option 'gpu-name'"}
+- {rule: ptx-too-new, names: "CUDA 12\\.1.*12\\.4 or later", log: "ptxas a.ptx, line 9; fatal   : Unsupported .version 8.4; current version is '8.1'"}
+- {rule: ptx-feature, names: "11\\.8", log: "ptxas a.ptx, line 9; error   : Feature 'cvt with .e4m3x2' requires PTX ISA .version 7.8 or later"}
+- {rule: instruction-needs-arch, names: sm_80, log: "ptxas a.ptx, line 9; error   : Feature '.bf16' requires .target sm_80 or higher"}
+- {rule: instruction-not-on-arch, names: sm_90a, log: "ptxas a.ptx, line 9; error   : Instruction 'wgmma.fence' not supported on .target 'sm_90'"}
+- {rule: host-compiler, names: gcc, log: "RuntimeError: The current installed version of g++ (13.2.0) is greater than the maximum required version by CUDA 12.1."}
+- {rule: cxx-standard, names: "C\\+\\+17", log: "ATen.h:4:2: error: #error C++17 or later compatible compiler is required to use ATen."}
+- {rule: glibc-headers, names: glibc, log: 'mathcalls.h(79): error: exception specification is incompatible with that of previous function "cospi"'}
+- {rule: unsupported-gfx, names: "gfx1201.*6\\.4", log: "clang: error: invalid target ID 'gfx1201'; format is a processor name followed by"}
+- {rule: rocm-device-libs, names: device-libs, log: "clang: error: cannot find ROCm device library; provide its path via '--rocm-path'"}
+- {rule: builtin-needs-gfx, names: mai-insts, log: "a.hip:3:1: error: '__builtin_amdgcn_mfma_f32_16x16x4f32' needs target feature mai-insts"}
+- {rule: missing-header, names: hipblas-dev, log: "a.hip:1:10: fatal error: 'hipblas/hipblas.h' file not found"}
+- {rule: missing-header, names: libcusparse-dev, log: "CUDAContextLight.h:7:10: fatal error: cusparse.h: No such file or directory"}
+- {rule: missing-header, names: libopenmpi-dev, log: "a.c:1:10: fatal error: mpi.h: No such file or directory"}
+- {rule: missing-header, names: "11\\.8", log: "a.cu:1:10: fatal error: cuda_fp8.h: No such file or directory"}
+# Linker and loader
+- {rule: missing-library, names: stubs, log: "/usr/bin/ld: cannot find -lcuda: No such file or directory"}
+- {rule: missing-library, names: "CUDA 11", log: "ImportError: libcudart.so.11.0: cannot open shared object file: No such file or directory"}
+- {rule: missing-library, names: import torch, log: "ImportError: libc10.so: cannot open shared object file: No such file or directory"}
+- {rule: missing-library, names: cudnn, log: "OSError: /usr/lib/libcudnn.so.9: cannot open shared object file: No such file or directory"}
+- {rule: mpi-library, names: MPICH, log: "./a: error while loading shared libraries: libmpi.so.12: cannot open shared object file"}
+- {rule: mpi-library, names: Open MPI, log: "ImportError: libmpi.so.40: cannot open shared object file: No such file or directory"}
+- {rule: mpi-not-linked, names: -lmpi, log: "a.c:(.text+0x1): undefined reference to `MPI_Init'"}
+- {rule: undefined-symbol, names: "with the C\\+\\+11", log: "ImportError: a.so: undefined symbol: _ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcEE"}
+- {rule: undefined-symbol, names: another torch, log: "ImportError: a.so: undefined symbol: _ZN3c104cuda9SetDeviceEi"}
+- {rule: undefined-symbol, names: nvJitLink, log: "libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12"}
+- {rule: undefined-symbol, names: helper, log: "a.cpp:(.text+0x1): undefined reference to `helper(int)'"}
+- {rule: libstdcxx, names: "3\\.4\\.32", log: "ImportError: libstdc++.so.6: version `GLIBCXX_3.4.32' not found (required by a.so)"}
+- {rule: library-version, names: libcublasLt, log: "libcublas.so.11: symbol cublasLtGetStatusString version libcublasLt.so.11 not defined in file libcublasLt.so.11"}
+- {rule: not-pic, names: fPIC, log: "relocation R_X86_64_32 against `.rodata' can not be used when making a shared object; recompile with -fPIC"}
+# CMake, pip and torch
+- {rule: missing-package, names: libopenmpi-dev, log: "CMake Error at FindPackageHandleStandardArgs.cmake:230 (message):\n  Could NOT find MPI (missing: MPI_C_FOUND)"}
+- {rule: missing-package, names: cmake_prefix_path, log: 'Could not find a package configuration file provided by "Torch" with any of the following names:'}
+- {rule: missing-package, names: libcublas-dev, log: "  Target \"te\" links to:\n\n    CUDA::cublas\n\n  but the target was not found.  Possible reasons include:"}
+- {rule: no-toolkit, names: nvcc, log: "  No CMAKE_CUDA_COMPILER could be found."}
+- {rule: no-toolkit, names: CUDA_HOME, log: "OSError: CUDA_HOME environment variable is not set. Please set it to your CUDA install root."}
+- {rule: no-toolkit, names: nvcc, log: "FileNotFoundError: [Errno 2] No such file or directory: '/usr/local/cuda/bin/nvcc'"}
+- {rule: no-arch-list, names: TORCH_CUDA_ARCH_LIST, log: "    arch_list[-1] += '+PTX'\nIndexError: list index out of range"}
+- {rule: torch-unknown-arch, names: "2\\.7\\+cu128", log: "ValueError: Unknown CUDA arch (12.0+PTX) or GPU not supported"}
+- {rule: torch-missing, names: no-build-isolation, log: "ModuleNotFoundError: No module named 'torch'"}
+- {rule: missing-module, names: einops, log: "ModuleNotFoundError: No module named 'einops'"}
+- {rule: no-torch-wheel, names: "3\\.9 to 3\\.13", log: "ERROR: No matching distribution found for torch==2.8.0"}
+- {rule: cuda-mismatch, names: cu130, log: "RuntimeError: ('The detected CUDA version (%s) mismatches the version that was used to compilePyTorch (%s). Please make sure to use the same CUDA versions.', '13.0', '12.8')"}
+- {rule: triton-off-pin, names: triton_key, log: "ImportError: cannot import name 'triton_key' from 'triton.compiler.compiler'"}
+- {rule: triton-c-compiler, names: gcc, log: "RuntimeError: Failed to find C compiler. Please specify via CC environment variable."}
+- {rule: triton-resources, names: "101376", log: "OutOfResources: out of resource: shared memory, Required: 131072, Hardware limit: 101376. Reducing block sizes"}
+# Run time
+- {rule: torch-lacks-arch, names: "2\\.7\\+cu128", log: "NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the current PyTorch installation."}
+- {rule: torch-lacks-arch, names: cu126, log: "NVIDIA GeForce GTX 1080 with CUDA capability sm_61 is not compatible with the current PyTorch installation."}
+- {rule: driver-too-old, names: "CUDA 11\\.4.*525", log: "RuntimeError: The NVIDIA driver on your system is too old (found version 11040)."}
+- {rule: driver-too-old, names: "570", log: "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8, please update your driver"}
+- {rule: driver-too-old, names: "580", log: "CUDA error: CUDA driver version is insufficient for CUDA runtime version"}
+- {rule: driver-ptx, names: driver, log: "CUDA error: the provided PTX was compiled with an unsupported toolchain."}
+- {rule: container-toolkit, names: nvidia-container-toolkit, log: 'docker: Error response from daemon: could not select device driver "" with capabilities: [[gpu]].'}
+- {rule: rocblas-arch, names: "gfx1031.*HSA_OVERRIDE", log: "rocBLAS error: Cannot read /rocblas/library/TensileLibrary.dat: Illegal seek for GPU arch : gfx1031"}
+- {rule: bf16-arch, names: sm_80, log: "RuntimeError: Current CUDA Device does not support bfloat16. Please switch dtype to float16."}
+- {rule: cublas-init, names: memory, log: "CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`"}
+- {rule: mpi-root, names: allow-run-as-root, log: "mpirun has detected an attempt to run as root."}
+- {rule: mpi-slots, names: oversubscribe, log: "There are not enough slots available in the system to satisfy the 4"}
+- {rule: gpu-memory, names: GPU, log: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"}
+- {rule: gpu-memory, names: GPU, log: "RuntimeError: CUDA error: out of memory"}
+# The host
+- {rule: out-of-memory, names: MAX_JOBS, log: "g++: fatal error: Killed signal terminated program cc1plus"}
+- {rule: out-of-memory, names: MAX_JOBS, log: "nvcc error   : 'cicc' died due to signal 9 (Kill signal)"}
+- {rule: out-of-memory, names: MAX_JOBS, log: "Killed"}
+- {rule: out-of-disk, names: disk, log: "ERROR: Could not install packages due to an OSError: [Errno 28] No space left on device"}
+- {rule: network, names: network, log: "fatal: unable to access 'https://example.org/a.git/': Could not resolve host: example.org"}
+
+# Lines of builds and runs that succeed.
+clean:
+- "/env/bin/nvcc -gencode=arch=compute_89,code=sm_89 -Werror=format -D__CUDA_NO_HALF_OPERATORS__ -c error.cu -o error.o"
+- "ptxas info    : Compiling entry function '_Z3addPf' for 'sm_89'"
+- "nvcc warning : Support for offline compilation for architectures prior to '<compute/sm/lto>_75' will be removed in a future release"
+- "UserWarning: The detected CUDA version (12.9) has a minor version mismatch with the version that was used to compile PyTorch (12.8)."
+- "UserWarning: Failed to initialize NumPy: No module named 'numpy' (Triggered internally at tensor_numpy.cpp:81.)"
+- "No CUDA runtime is found, using CUDA_HOME='/usr/local/cuda'"
+- "UserWarning: There are no g++ version bounds defined for CUDA version 12.8"
+- "-- Could NOT find CUDNN (missing: CUDNN_LIBRARY_PATH CUDNN_INCLUDE_PATH)"
+- "-- Looking for cublas_v2.h - not found"
+- "-- Automatic GPU detection failed. Building for common architectures."
+- "CMake Warning at CMakeLists.txt:9 (find_package):\n  By not providing \"FindFoo.cmake\" in CMAKE_MODULE_PATH this project has asked.\n\n  Could not find a package configuration file provided by \"Foo\" with any of"
+- "WARNING: Retrying (Retry(total=4)) after connection broken by 'NewConnectionError(Temporary failure in name resolution)'"
+- "W dso_loader.cc:64] Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: cannot open shared object file"
+- "a.cu(12): warning #177-D: variable \"killed\" was declared but never referenced"
+- "   12 |     case CUBLAS_STATUS_NOT_SUPPORTED: return \"CUBLAS_STATUS_NOT_SUPPORTED\";"
+- "      if (status == cudaErrorMemoryAllocation) {"
+- "tests/test_errors.py::test_message[CUDA out of memory] PASSED"
+- "0 jobs were killed"
+- "Successfully installed numpy-2.1.0 torch-2.8.0 triton-3.4.0"

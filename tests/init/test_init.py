@@ -1,0 +1,102 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from builder.arch import Arch
+from builder.compat import load_data
+from builder.diagnose.gpus import Gpu
+from builder.errors import InputError
+from builder.init.choose import choose
+from builder.init.survey import survey
+from builder.init.text import matrix_text
+from builder.workspace import open_workspace
+from tests.diagnose.stand_ins import nvidia_smi
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TORCH_PROJECT = {"setup.py": "from torch.utils.cpp_extension import CUDAExtension", "a.cu": ""}
+
+
+def cell_for(folder, files, gpus=()):
+    """The one cell of the matrix that init writes for these files."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    project = survey(folder)
+    stack = choose(project, gpus, "linux/amd64", load_data())
+    (folder / "matrix.yaml").write_text(matrix_text(project, stack, for_this_host=bool(gpus)))
+    (cell,) = open_workspace(folder).plan.cells
+    return cell
+
+
+def copy_of(example, tmp_path):
+    return shutil.copytree(EXAMPLES / example, tmp_path / "copy", ignore=shutil.ignore_patterns("matrix.*", "dist"))
+
+
+def test_the_torch_example(tmp_path):
+    cell = cell_for(copy_of("kernels", tmp_path), {})
+    assert cell.id == "cu12.8-torch2.8-py3.12-openmpi-sm_89"
+    assert (cell.project.name, cell.project.build) == ("demo-kernels", "wheel")
+    assert (cell.project.needs, cell.project.wants) == (("cublas", "triton"), ("tensor-cores", "fp8"))
+    assert cell.resolved.torch_index is None
+
+
+def test_the_cmake_example(tmp_path):
+    cell = cell_for(copy_of("cmake", tmp_path), {})
+    assert cell.id == "cu12.8-py3.12-openmpi-sm_89"
+    assert (cell.project.name, cell.project.build, cell.project.version) == ("demo-cmake", "cmake", "0.1.0")
+
+
+@pytest.mark.parametrize(
+    ("arch", "driver", "expected"),
+    [
+        ("sm_120", "580.65", "cu12.8-torch2.8-py3.12-sm_120"),
+        ("sm_61", "570.133", "cu12.6-torch2.7-py3.12-sm_61"),
+        ("sm_80", "470.82", "cu11.8-torch2.7-py3.12-sm_80"),
+        ("gfx1100", None, "rocm6.4-torch2.8-py3.12-gfx1100"),
+    ],
+)
+def test_the_card_and_its_driver_choose_the_stack(tmp_path, arch, driver, expected):
+    assert cell_for(tmp_path, TORCH_PROJECT, [Gpu(0, "a card", Arch(arch), driver)]).id == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('dependencies = ["torch>=2.10"]', "cu12.8-torch2.10-py3.12-sm_89"),
+        ('dependencies = ["torch<2.7"]', "cu12.4-torch2.6-py3.12-sm_89"),
+        ('dependencies = ["torch==2.7.0"]', "cu12.6-torch2.7.0-py3.12-sm_89"),
+        ('requires-python = ">=3.9,<3.12"', "cu12.8-torch2.8-py3.11-sm_89"),
+    ],
+)
+def test_the_projects_requirements_choose_the_stack(tmp_path, line, expected):
+    assert cell_for(tmp_path, TORCH_PROJECT | {"pyproject.toml": f'[project]\nname = "a"\n{line}'}).id == expected
+
+
+def test_only_the_projects_own_files_count(tmp_path):
+    files = {
+        "build.sh": "",
+        "a.hip": "",
+        "env/pyvenv.cfg": "",
+        "env/a.py": "import torch",
+        "tests/a.c": "#include <mpi.h>",
+    }
+    cell = cell_for(tmp_path / "Mon café 2", files)
+    assert (cell.id, cell.project.name, cell.project.build) == ("rocm6.4-py3.12-gfx942", "mon-cafe-2", "script")
+
+
+def test_a_folder_with_no_build_system_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"no pyproject\.toml"):
+        survey(tmp_path)
+
+
+def test_the_command_uses_this_hosts_gpu_and_never_overwrites(cli, tmp_path):
+    folder = copy_of("cmake", tmp_path)
+    nvidia_smi(tmp_path, "NVIDIA A100-SXM4-80GB", "8.0")
+    assert cli("init", folder, env={"PATH": str(tmp_path)}).returncode == 0
+    assert json.loads(cli("plan", "--json", cwd=folder).stdout)["cells"][0]["arch"] == ["sm_80"]
+    (folder / "matrix.yaml").rename(folder / "matrix.yml")
+    again = cli("init", cwd=folder)
+    assert (again.returncode, "already exists" in again.stderr) == (2, True)
+    assert not (folder / "matrix.yaml").exists()
