@@ -87,6 +87,7 @@ class Binary:
         return {
             "path": self.path,
             **self.code.to_json(),
+            "family": in_order(name for name in Code.union(self.units).sass if name.endswith("f")),
             "kind": self.kind,
             "machine": self.machine,
             "needed": list(self.needed),

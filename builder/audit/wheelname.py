@@ -8,9 +8,8 @@ from builder.arch import Arch
 _FILE_NAME = re.compile(r"([^-]+)-([^-]+)(?:-\d[^-]*)?-[^-]+-[^-]+-([^-]+)\.whl")
 _MANYLINUX = re.compile(r"manylinux(?:_2_(\d{1,3})|(1|2010|2014))_")
 _LEGACY_GLIBC = {"1": 5, "2010": 12, "2014": 17}
-_TARGET = re.compile(
-    r"sm\d{2,3}[af]?(?:ptx)?|gfx\d{1,2}(?:\.\d)?\.generic|gfx[0-9a-f]{3,4}(?:(?:xnack|sramecc)o(?:n|ff))*"
-)
+_TARGET = r"sm\d{2,3}[af]?(?:ptx)?|gfx\d{1,3}generic|gfx[0-9a-f]{3,4}(?:(?:xnack|sramecc)(?:on|off))*"
+_MPI = r"(openmpi|mpich|mvapich|craympich|intelmpi|hpcx|spectrummpi)"
 
 
 def canonical(name: str) -> str:
@@ -60,17 +59,17 @@ class LocalVersion:
             return match[1] if match else None
 
         cuda, abi = find(r"cu(?:da)?(\d\d\.\d|\d{2,3})"), find(r"cxx11abi(true|false)")
-        words = re.findall(rf"(?<![^.])(?:{_TARGET.pattern})(?![^.])", local)
+        words = re.findall(rf"(?<![^.])(?:{_TARGET})(?![^.])", local)
         return cls(
             cuda=re.sub(r"^(\d\d)(\d)$", r"\1.\2", cuda) if cuda else None,
             rocm=find(r"rocm(\d\.\d)"),
             torch=find(r"torch(\d\.\d{1,2}(?:\.\d(?!\d))?(?:cu\d{3})?)"),
             cxx11_abi=abi == "true" if abi else None,
-            mpi=find(r"(openmpi|mpich|mvapich|cray\.?mpich|intel\.?mpi)"),
+            mpi=find(_MPI),
             arch=tuple(arch for word in words if (arch := Arch.parse(_unslug(word)))),
         )
 
 
 def _unslug(word: str) -> str:
     word = re.sub(r"(xnack|sramecc)(on|off)", lambda m: f":{m[1]}{'+' if m[2] == 'on' else '-'}", word)
-    return word.replace(".", "-")
+    return re.sub(r"(9|1\d)(\d?)generic", lambda m: "-".join(filter(None, (m[1], m[2], "generic"))), word)

@@ -32,8 +32,7 @@ def messages(path, **expect):
 
 
 def targets(path):
-    (binary,) = audit(path, Expect(), data()).binaries
-    return {kind: names for kind, names in binary.code.to_json().items() if names}
+    return {kind: names for kind, names in only_binary(path).code.to_json().items() if names}
 
 
 def gcc(output, source, *flags, language="c"):
@@ -64,12 +63,15 @@ def gencode(*codes):
     return [f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in codes]
 
 
-def cuobjdump_targets(path):
-    """-lelf drops the `f` of a family target, so this reads the full dump's headers."""
-    found = {}
-    for kind, name in re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = (\w+)", toolchains.cuobjdump(path)):
-        found.setdefault("sass" if kind == "elf" else kind, set()).add(name)
-    return found
+def cuobjdump_targets(path, version="12.8"):
+    """The sets of SASS and of PTX targets."""
+    listing = toolchains.cuobjdump("-lelf", "-lptx", path, version=version, check=False)
+    return [set(re.findall(rf"\.(sm_\w+)\.{kind}$", listing, re.MULTILINE)) for kind in ("cubin", "ptx")]
+
+
+def only_binary(path):
+    (binary,) = audit(path, Expect(), data()).binaries
+    return binary
 
 
 def wheel(folder, files, *, name="demo", version="1.0", tag="linux_x86_64", metadata=None):

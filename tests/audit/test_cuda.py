@@ -5,7 +5,18 @@ import random
 
 import pytest
 
-from tests.audit.support import archs, cuobjdump_targets, findings, gcc, gencode, messages, nvcc, targets, wheel
+from tests.audit.support import (
+    archs,
+    cuobjdump_targets,
+    findings,
+    gcc,
+    gencode,
+    messages,
+    nvcc,
+    only_binary,
+    targets,
+    wheel,
+)
 from tests.audit.test_bad_input import fuzz
 from tests.support import toolchains
 
@@ -46,10 +57,13 @@ def compiled(tmp_path_factory):
 )
 def test_targets_are_cuobjdumps_and_those_asked_for(tmp_path, version, flags, codes):
     path = nvcc(tmp_path / "kernel.out", *flags.split(), *gencode(*codes.split()), version=version)
-    found = {kind: set(names) for kind, names in targets(path).items()}
-    assert found == cuobjdump_targets(path)
-    assert found["sass"] == {code for code in codes.split() if code.startswith("sm_")}
-    assert found["ptx"] == {code.replace("compute", "sm") for code in codes.split() if code.startswith("compute")}
+    found, asked = only_binary(path).to_json(), codes.split()
+    assert [set(found["sass"]), set(found["ptx"])] == cuobjdump_targets(path, version)
+    assert found["sass"] == [code.removesuffix("f") for code in asked if code.startswith("sm_")]
+    assert found["family"] == [code for code in asked if code.startswith("sm_") and code.endswith("f")]
+    assert found["ptx"] == [code.replace("compute", "sm") for code in asked if code.startswith("compute")]
+    sass = archs(*(code for code in asked if code.startswith("sm_")))
+    assert findings(path, arch=sass).keys() <= {"audit-rpath", "audit-extra-arch"}
 
 
 @pytest.mark.parametrize(
@@ -68,7 +82,8 @@ def test_a_loose_cubin(tmp_path, version, target):
 
 def test_a_device_link_is_listed_as_cuobjdump_does_and_keeps_its_ptx(tmp_path):
     path = nvcc(tmp_path / "librdc.so", "-shared", "-rdc=true", "-arch=sm_80")
-    assert {kind: set(names) for kind, names in targets(path).items()} == cuobjdump_targets(path)
+    code = only_binary(path).code
+    assert [code.sass, code.ptx] == cuobjdump_targets(path)
     assert findings(path, arch=archs("sm_80+PTX")) == CONDA_RPATH
 
 

@@ -56,7 +56,8 @@ def test_the_abi_of_a_torch_comes_from_the_data(tmp_path, cli):
 def client(tmp_path):
     """Needs libgiver.so for `given`, and nothing gives `lost`."""
     giver = gcc(tmp_path / "env/lib/libgiver.so", "int given(void) { return 1; }")
-    source = """int given(void), lost(void), PyErr_Occurred(void), puts(const char *); __attribute__((weak)) int opt(void);
+    source = """int given(void), lost(void), PyErr_Occurred(void), puts(const char *);
+    __attribute__((weak)) int opt(void);
     int f(void) { return given() + lost() + PyErr_Occurred() + puts("x") + opt(); }"""
     return gcc(tmp_path / "_C.so", source, f"-L{giver.parent}", "-lgiver")
 

@@ -6,7 +6,7 @@ import pytest
 
 from builder.audit.prebuilt import read_prebuilt
 from builder.errors import InputError
-from tests.audit.support import findings, gcc, messages
+from tests.audit.support import findings, gcc, messages, only_binary
 from tests.support import toolchains
 
 pytestmark = pytest.mark.engine
@@ -39,6 +39,19 @@ def test_the_other_mpi_is_caught(tmp_path, flavour, name, source, flag):
     assert "audit-mpi" not in findings(path, mpi=flavour)
     assert findings(path, mpi=OTHER[flavour])["audit-mpi"] == "fail"
     assert findings(path, mpi="none")["audit-mpi"] == "fail"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flavour", OTHER)
+@pytest.mark.parametrize("source", [RANK, SUM], ids=["communicator", "datatype"])
+def test_an_aarch64_object_in_a_bsd_archive(tmp_path, flavour, source):
+    tools = toolchains.conda_prefix("clang=21", "llvm-tools=21") / "bin"
+    (tmp_path / "x.c").write_text(f"#include <mpi.h>\n{source}")
+    flags = ["--target=aarch64-linux-gnu", "-ffreestanding", "-O2", f"-I{toolchains.mpi(flavour)}/include"]
+    toolchains.run(tools / "clang", *flags, "-c", "x.c", "-o", "a_name_of_over_16_letters.o", cwd=tmp_path)
+    toolchains.run(tools / "llvm-ar", "--format=bsd", "rcs", "libx.a", "a_name_of_over_16_letters.o", cwd=tmp_path)
+    binary = only_binary(tmp_path / "libx.a")
+    assert (binary.machine, list(binary.mpi)) == ("aarch64", [flavour])
 
 
 def test_with_no_evidence_the_abi_is_unknown(tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from builder.audit import RULE_IDS, Environment, Expect, audit
 from builder.audit.expectations import with_wheel_name
 from builder.audit.wheelname import LocalVersion
+from builder.render.variables import local_version
+from builder.workspace import open_workspace
 from tests.audit.support import FIXTURES, archs, data, findings, gcc, install, messages, wheel
 
 ROOT = Path(__file__).parents[2]
@@ -20,7 +22,7 @@ ROOT = Path(__file__).parents[2]
         ("cu13.0.torch2.10.sm80.sm90aptx", {"cuda": "13.0", "torch": "2.10", "arch": archs("sm_80", "sm_90a+PTX")}),
         ("cu12.8.torch2.6.0cu124.sm100f", {"cuda": "12.8", "torch": "2.6.0cu124", "arch": archs("sm_100f")}),
         ("rocm6.4.mpich.gfx942", {"rocm": "6.4", "mpi": "mpich", "arch": archs("gfx942")}),
-        ("rocm6.4.gfx90axnackon.gfx10.3.generic", {"rocm": "6.4", "arch": archs("gfx90a:xnack+", "gfx10-3-generic")}),
+        ("rocm6.4.gfx90axnackon.gfx103generic", {"rocm": "6.4", "arch": archs("gfx90a:xnack+", "gfx10-3-generic")}),
         ("cu128", {"cuda": "12.8"}),
         ("cu12torch2.8cxx11abiTRUE", {"cuda": "12", "torch": "2.8", "cxx11_abi": True}),
         ("git80.prism89", {}),
@@ -43,11 +45,21 @@ def test_file_name_against_metadata(tmp_path, metadata, expected):
     assert findings(wheel(tmp_path, {}, name="my_demo", version="1.0+a", metadata=metadata)) == expected
 
 
-@pytest.mark.parametrize(
-    ("word", "abi"), [("openmpi4.1", "openmpi"), ("cray.mpich", "mpich"), ("intelmpi", "mpich"), ("mvapich", "mpich")]
-)
-def test_an_mpi_in_the_name_gives_its_abi(word, abi):
-    assert with_wheel_name(Expect(), f"x-1+cu12.8.{word}.sm89-py3-none-any.whl", data()).mpi == abi
+def test_the_names_of_builders_own_wheels_say_what_their_cells_are(tmp_path):
+    (tmp_path / "matrix.yaml").write_text("""
+        project: {name: x}
+        matrix:
+          - {cuda: 12.9, torch: [2.8, 2.6.0+cu124, 2.6.0+cu126], arch: [[sm_80, sm_90a+PTX]], mpi: [openmpi-4.1, mpich]}
+          - {cuda: 13.0, arch: sm_100f, mpi: [cray-mpich, intel-mpi, mvapich, hpc-x, spectrum-mpi]}
+          - {rocm: 6.4, torch: 2.8, arch: ["gfx90a:sramecc+:xnack-", gfx9-4-generic, gfx11-generic]}
+    """)
+    plan = open_workspace(tmp_path / "matrix.yaml").plan
+    cells = plan.cells + plan.dropped
+    assert len(cells) == 14
+    for cell in cells:
+        read = with_wheel_name(Expect(), f"x-1+{local_version(cell)}-py3-none-any.whl", data())
+        assert (read.arch, read.cuda, read.mpi) == (cell.arch, cell.cuda, cell.resolved.mpi_abi)
+        assert read.cxx11_abi == cell.resolved.cxx11_abi
 
 
 def test_a_renamed_wheel(tmp_path):

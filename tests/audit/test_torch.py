@@ -1,7 +1,6 @@
 """Against cuobjdump, on every library of a real torch wheel and of the NVIDIA wheels that it needs."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 from builder.audit import Expect, audit
 from builder.files import cache_dir, exclusive
-from tests.audit.support import archs, data, findings
+from tests.audit.support import archs, cuobjdump_targets, data, findings
 from tests.support import toolchains
 
 pytestmark = [pytest.mark.slow, pytest.mark.engine]
@@ -32,9 +31,7 @@ def test_arch_lists_equal_cuobjdumps(site, package):
     with_code = [binary for binary in binaries if binary.code.targets]
     assert len(with_code) >= 2
     for binary in binaries:
-        listing = toolchains.cuobjdump("-lelf", "-lptx", site / package / binary.path, check=False)
-        listed = [set(re.findall(rf"\.(sm_\w+)\.{kind}$", listing, re.MULTILINE)) for kind in ("cubin", "ptx")]
-        assert [binary.code.sass, binary.code.ptx] == listed, binary.path
+        assert [binary.code.sass, binary.code.ptx] == cuobjdump_targets(site / package / binary.path), binary.path
 
 
 def test_torch_itself_fails_only_where_it_should(site):

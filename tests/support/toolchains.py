@@ -7,7 +7,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -58,8 +57,9 @@ def nvcc(*args, version="12.8", cwd=None):
     return run(prefix / "bin/nvcc", "-ccbin", prefix / "bin/g++", *args, cwd=cwd)
 
 
-def cuobjdump(*args, version="13.2", check=True):
-    """It exits with an error for a file that has no device code."""
+def cuobjdump(*args, version="12.8", check=True):
+    """It fails on a file with no device code, and 13.2's fails on cubins from nvcc 12.0."""
+    version = "12.1" if version == "12.0" else version  # not every mirror has 12.0's
     return run(conda_prefix(f"cuda-version={version}", "cuda-cuobjdump") / "bin/cuobjdump", *args, check=check)
 
 

@@ -18,7 +18,7 @@ _LARGEST_STUB = 8192
 class Fatbin:
     """The device code of one source file, or of one device link."""
 
-    listed: Code
+    listed: Code  # as by `cuobjdump -lelf -lptx`, which calls an sm_100f cubin sm_100: they load on the same GPUs
     kernels: Code  # without cubins that hold no function, such as the one that nvcc adds to every link
 
 
@@ -46,7 +46,7 @@ def _read_entries(body: Window) -> Fatbin:
         if kind not in targets:
             continue
         name = target_name(number, "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else "")
-        targets[kind].add(name)
+        targets[kind].add(name.removesuffix("f") if kind == _SASS else name)
         if kind == _SASS and not _is_stub(payload):
             with_functions.add(name)
     ptx, lto = frozenset(targets[_PTX]), frozenset(targets[_LTO])
