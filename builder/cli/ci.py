@@ -125,10 +125,11 @@ def workflow(
 
     Example: builder ci workflow --install ./tools/builder
     """
+    from builder.lock.pins import load_pins
     from builder.publish import workflow as generator
 
     workspace = open_workspace(file)
-    workspace.select(selectors)
+    cells = workspace.select(selectors)
     root = generator.checkout_root(workspace.root)
     path = output or root / ".github/workflows/matrix.yml"
     install = install or generator.own_source(root)
@@ -152,5 +153,5 @@ def workflow(
         say("Set the repository variable BUILDER_SOURCE to where jobs get builder, or give --install.")
     if not workspace.spec.registry:
         say("The matrix names no registry, so images go to this repository's own on ghcr.io.")
-    if not workspace.lock_path.exists():
-        say("Jobs build from the lock: run `builder lock`, and commit matrix.lock.")
+    if any(pins.unlocked() for pins in load_pins(workspace, cells).values()):
+        say("Jobs refuse inputs that are not pinned, and there are some: run `builder lock`, and commit matrix.lock.")

@@ -11,7 +11,7 @@ from builder.results import EVIDENCE, Result
 
 Size = Callable[[float | None], str]
 _LONGEST_MARKDOWN = 1_000_000  # bytes: GitHub drops a job summary of over 1 MiB
-_IDS_SHOWN = 6
+_IDS_SHOWN = 4
 RESULT_HEAD = ("cell", "status", "evidence", "size", "time", "tested in")
 
 

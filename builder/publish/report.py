@@ -1,5 +1,6 @@
 """The matrix and its evidence, arranged once for every format."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ from builder.results import Result
 
 # Best first. A cell's state is the furthest that it was proven.
 STATES = {
-    "ran-gpu": "passed its tests on a GPU of its arch",
-    "ran-cpu": "passed its tests, but met no GPU",
-    "audited": "its binaries were checked; never run",
+    "ran-gpu": "passed on a GPU of its arch",
+    "ran-cpu": "passed, but met no GPU",
+    "audited": "binaries checked; never run",
     "built": "compiled; not checked",
     "failed": "its build, audit or tests failed",
     "not-built": "possible, with no result yet",
@@ -74,12 +75,9 @@ class Report:
 
     @cached_property
     def archs(self) -> list[str]:
-        order = {
-            entry.arch: (len(archs) > 1, archs[0].is_amd, len(archs[0].code.rstrip(archs[0].suffix)), entry.arch)
-            for entry in self.entries
-            for archs in [entry.cell.arch]
-        }
-        return sorted(order, key=order.__getitem__)
+        """NVIDIA's, then AMD's, then fat binaries."""
+        names = {entry.arch for entry in self.entries}
+        return sorted(names, key=lambda name: (" " in name, name.startswith("gfx"), _natural(name)))
 
     @cached_property
     def grid(self) -> dict[str, list[Entry | None]]:
@@ -87,7 +85,7 @@ class Report:
         rows: dict[str, dict[str, Entry]] = {}
         for entry in self.entries:
             rows.setdefault(entry.stack, {})[entry.arch] = entry
-        return {stack: [row.get(arch) for arch in self.archs] for stack, row in rows.items()}
+        return {stack: [rows[stack].get(arch) for arch in self.archs] for stack in sorted(rows, key=_natural)}
 
     @property
     def counts(self) -> dict[str, int]:
@@ -119,6 +117,11 @@ class Report:
                 if finding.severity == "fail":
                     grouped.setdefault(finding, []).append(entry)
         return grouped
+
+
+def _natural(text: str) -> str:
+    """Puts torch2.9 before torch2.10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(6), text)
 
 
 def make_report(
