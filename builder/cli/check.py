@@ -35,10 +35,10 @@ def command(
 
     Example: builder check cuda=12.1 torch=2.5.1 gpu="RTX 5090"
     """
-    given = (read_collect_env(_read(report)) if report else {}) | split_pairs(pairs or ())
+    data = load_data(data_files or ())
+    given = (read_collect_env(_read(report), data) if report else {}) | split_pairs(pairs or ())
     if not given:
         raise InputError("there is nothing to check", "give a stack, such as cuda=12.8 torch=2.8 arch=sm_89")
-    data = load_data(data_files or ())
     stack = parse_stack(given, data)
     findings = judge(stack, data)
     outcome = verdict(findings)

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 
 from builder.compat.spelling import normalize
+from builder.compat.tables import Data
+from builder.compat.versions import series
 from builder.errors import InputError
 
 _NUMBER = r"(\d+(?:\.\d+)+)"
@@ -26,7 +28,7 @@ _FIELDS = {
 }
 
 
-def read_collect_env(text: str) -> dict[str, str]:
+def read_collect_env(text: str, data: Data) -> dict[str, str]:
     """The keys of `check` that the report settles. Of several GPUs, the first."""
     text = text.replace("\r", "")
 
@@ -40,8 +42,12 @@ def read_collect_env(text: str) -> dict[str, str]:
         raise InputError("the report has no `PyTorch version:` line", fix)
     cuda = find(r"CUDA used to build PyTorch *: *(\d+\.\d)")
     hip = find(r"ROCM used to build PyTorch *: *(\d+\.\d+)")
-    if "+" not in pairs["torch"] and (cuda or hip):
-        pairs["torch"] += f"+cu{cuda.replace('.', '')}" if cuda else f"+rocm{hip}"
+    version, _, local = pairs["torch"].partition("+")
+    if (cuda or hip) and not local.startswith(("cu", "rocm")):
+        # A build that PyTorch never published is a distribution's or the user's own, and no mistake.
+        tag = f"cu{cuda.replace('.', '')}" if cuda else f"rocm{hip}"
+        published = not local and f"{series(version)}+{tag}" in data.torch_builds
+        pairs["torch"] = f"{version}+{tag}" if published else f"{version}+{tag}.{local or 'own'}"
     if hip:  # a stray nvcc is no part of this stack
         pairs.pop("cuda", None)
         pairs.pop("driver", None)

@@ -1,6 +1,7 @@
 """What keeps a stack from having a feature."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from builder.arch import Arch
@@ -52,6 +53,7 @@ def _variant_with(feature: str, gpu: Arch, data: Data) -> str | None:
     return next((name for name in names if name in data.archs and feature in data.archs[name].features), None)
 
 
+@cache
 def _where(feature: str, gpu: Arch, data: Data) -> str:
     having = [name for name, row in data.archs.items() if feature in row.features and name[:2] == gpu.name[:2]]
     targets = f"use a target that has it ({', '.join(having[:3])}{', ...' * (len(having) > 3)})"
@@ -70,15 +72,16 @@ def _floors(subject: Subject, feature: str, gpu: Arch, row: Target) -> Iterator[
         cublas, keys = subject.loaded_cublas()
         if older(cublas, floor):
             whose = "torch's" if "torch" in keys else f"CUDA {subject.cuda}'s" if "cuda" in keys else "version"
-            enough = (
-                release
-                for release, it in subject.data.cuda_releases.items()
-                if it.cublas and not older(it.cublas, floor)
-            )
-            first = min(enough, key=numbers, default=floor)
+            first = _first_cuda_with(floor, subject.data)
             fix = f"use CUDA {first} or later, with a torch built for it, and keep older copies off the library path"
             cause = f"on {gpu} it takes cuBLASLt {floor}, and the one that gets loaded is {whose} {cublas}"
             yield Gap((*keys, *subject.gpu_keys), cause, fix, "TransformerEngine's support checks and README")
+
+
+@cache
+def _first_cuda_with(cublas: str, data: Data) -> str:
+    enough = (release for release, row in data.cuda_releases.items() if row.cublas and not older(row.cublas, cublas))
+    return min(enough, key=numbers, default=cublas)
 
 
 def _library(subject: Subject, feature: str) -> Iterator[Gap]:
@@ -91,6 +94,12 @@ def ptxas_for(row: Triton, gpu: Arch) -> str | None:
     return row.second_ptxas if second else row.ptxas
 
 
+def triton_skips_matrix_units(row: Triton, gpu: Arch) -> bool:
+    first = row.tensor_cores_from
+    return gpu in row.plain or bool(first and not first.is_amd and not gpu.is_amd and gpu.number < first.number)
+
+
+@cache
 def triton_obstacle(row: Triton, gpu: Arch, data: Data) -> str | None:
     """Why a release cannot compile a matrix product for a card."""
     if not gpu.is_amd:
@@ -120,7 +129,9 @@ def _triton(subject: Subject, feature: str) -> Iterator[Gap]:
             # A ROCm torch brings a Triton of its own, which was not probed.
             sure = not (gpu.is_amd and torch) and not ("lowest" in row.unconfirmed and "oldest" in obstacle)
             cause = f"{name} cannot compile for {subject.name_of(gpu)}: {obstacle}"
-            yield Gap((*keys, *subject.gpu_keys), cause, _better_triton(subject, gpu), row.source, sure)
+            yield Gap(
+                (*keys, *subject.gpu_keys), cause, _better_triton(subject.triton, gpu, subject.data), row.source, sure
+            )
 
 
 def triton_wheel_gaps(subject: Subject, row: Triton) -> Iterator[Gap]:
@@ -137,14 +148,14 @@ def triton_wheel_gaps(subject: Subject, row: Triton) -> Iterator[Gap]:
         )
 
 
-def _better_triton(subject: Subject, gpu: Arch) -> str:
-    data = subject.data
+@cache
+def _better_triton(triton: str | None, gpu: Arch, data: Data) -> str:
     able = sorted(
         (v for v, row in data.triton.items() if "dev" not in v and not triton_obstacle(row, gpu, data)), key=numbers
     )
     if not able:
         return "no known Triton compiles for it"
-    best = next((version for version in able if not older(version, subject.triton)), able[-1])
+    best = next((version for version in able if not older(version, triton)), able[-1])
     torch = next((version for version, pins in data.torch_pins.items() if pins.triton == best), None)
     return f"use triton {best}" + (f", which torch {torch} brings" if torch else "")
 

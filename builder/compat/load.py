@@ -2,20 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-from builder.arch import Arch
 from builder.compat.document import Map, Node, read_document
-from builder.compat.tables import Archs, Data, Limit, Specifier, Variables, Version, Words
+from builder.compat.fields import readers_of
+from builder.compat.tables import Data, Limit
 from builder.errors import FileProblems, InputError, Problem, did_you_mean
 
 BUILT_IN = Path(__file__).parent / "data"
 TABLES: dict[str, Any] = {name: get_args(kind)[1] for name, kind in Data.__annotations__.items()}
 
-_VERSION = re.compile(r"\d{1,9}(\.\d{1,9})*")
 _SERIES, _RELEASE = r"\d{1,9}\.\d{1,9}", r"\d{1,9}\.\d{1,9}\.\d{1,9}"
 _ROW_NAMES = {
     "cuda": (_SERIES, "12.8"),
@@ -111,7 +110,7 @@ class _FileReader:
             self.complain(line, "a row is a mapping of fields", f"the fields are {', '.join(kind._fields)}")
             return {}
         fields: dict[str, Any] = {}
-        readers = _readers(kind)
+        readers = readers_of(kind)
         for name, value in node.items():
             line = node.lines[name]
             if name not in readers:
@@ -126,74 +125,3 @@ class _FileReader:
                 except InputError as error:
                     self.complain(line, f"{name}: {error.message}", error.fix)
         return fields
-
-
-def _text(node: Node) -> str:
-    if not isinstance(node, str):
-        raise InputError("expected one value")
-    return node
-
-
-def _flag(node: Node) -> bool:
-    if node not in ("true", "false"):
-        raise InputError("expected true or false")
-    return node == "true"
-
-
-def _version(node: Node) -> str:
-    if not _VERSION.fullmatch(text := _text(node)):
-        raise InputError(f"{text} is not a version", "write numbers and dots: 12.8")
-    return text
-
-
-def _specifier(node: Node) -> str:
-    if not re.fullmatch(r"((==|>=|<=|<|>) ?\d{1,9}(\.\d{1,9})*(, ?|$))+", text := _text(node)):
-        raise InputError(f"{text} is not a range of versions", 'write it like "==3.4.0" or ">=1.10,<2"')
-    return text
-
-
-def _words(node: Node) -> Words:
-    return tuple(map(_text, node)) if isinstance(node, list) else tuple(_text(node).split())
-
-
-@cache
-def _parse_arch(text: str) -> Arch:
-    if not (arch := Arch.parse(text)):
-        raise InputError(f"{text} is not an arch", "write it like sm_90a, sm_120+PTX or gfx942")
-    return arch
-
-
-def _variables(node: Node) -> Variables:
-    if not isinstance(node, Map) or not all(re.fullmatch(r"[A-Za-z_][\w-]*", name, re.ASCII) for name in node):
-        raise InputError("expected a mapping of names to values")
-    return tuple((name, _text(value)) for name, value in node.items())
-
-
-def _no_limits(node: Node) -> None:
-    raise InputError("expected a list of limits")
-
-
-_READERS: dict[object, Callable[[Node], object]] = {
-    str: _text,
-    bool: _flag,
-    Version: _version,
-    Specifier: _specifier,
-    Words: _words,
-    Arch: lambda node: _parse_arch(_text(node)),
-    Archs: lambda node: tuple(map(_parse_arch, _words(node))),
-    Variables: _variables,
-    tuple[Limit, ...]: _no_limits,
-}
-
-
-@cache
-def _readers(kind: Any) -> dict[str, Callable[[Node], object]]:
-    """A reader for each field of a row, by its annotation. `null` empties a field that may be None."""
-
-    def optional(read: Callable[[Node], object]) -> Callable[[Node], object]:
-        return lambda node: None if node == "null" else read(node)
-
-    return {
-        name: _READERS.get(annotation) or optional(_READERS[get_args(annotation)[0]])
-        for name, annotation in kind.__annotations__.items()
-    }

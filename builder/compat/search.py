@@ -1,5 +1,6 @@
 """Finds the closest stack that does not fail."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,25 +17,39 @@ from builder.compat.versions import numbers, series
 _SOFTWARE = ("driver", "gcc", "numpy", "cublas", "python", "mpi", "triton", "cuda", "rocm", "torch", "glibc", "library")
 # The hardware is given up last, and the card after the arch.
 _ROUNDS = (_SOFTWARE, (*_SOFTWARE, "platform", "arch"), (*_SOFTWARE, "platform", "arch", "gpu"))
+_ALIKE = 3  # of the values that leave the same keys in conflict, only this many of the closest are followed
+_BUDGET = 20_000  # stacks judged in one round
 
 
 def nearest(stack: Stack, data: Data) -> Stack | None:
     """The fewest changed values, then the fewest warnings, then the smallest steps. None if nothing fails or helps.
 
-    Only keys that were given change, and `needs` never does.
+    Only keys that were given change, and `needs` never does. A toolkit of the wrong vendor gives way to the other's.
     """
     if not any(finding.severity == "fail" for finding in judge(stack, data)):
         return None
-    search = _Search(stack, data)
+    stack = _with_one_toolkit(stack, data)
     for keys in _ROUNDS:
+        search = _Search(stack, data)
         free = frozenset(key for key in keys if getattr(stack, key))
-        for changes in range(1, len(free) + 1):
+        for changes in range(len(free) + 1):
             search.cut_short = False
             if found := min(search.repairs(stack, free, changes, 0), key=lambda repair: repair[0], default=None):
                 return found[1]
             if not search.cut_short:
                 break
     return None
+
+
+def _with_one_toolkit(stack: Stack, data: Data) -> Stack:
+    """The toolkit of the hardware's vendor, in place of the other vendor's."""
+    gpus = Subject(stack, data).gpus
+    if stack.cuda and gpus and all(gpu.is_amd for gpu in gpus):
+        newest = max((name for name, row in data.rocm.items() if row.lists_support), key=numbers)
+        return replace(stack, cuda=None, rocm=stack.rocm or newest)
+    if stack.rocm and (stack.cuda or (gpus and not any(gpu.is_amd for gpu in gpus))):
+        return replace(stack, rocm=None, cuda=stack.cuda or max(data.cuda, key=numbers))
+    return stack
 
 
 class _Search:
@@ -71,13 +86,15 @@ class _Search:
             return
         for key in sorted(choices[0], key=_ROUNDS[-1].index):
             free -= {key}  # later branches need not try it again
-            mended = 0
+            tried: Counter[tuple[frozenset[str], ...]] = Counter()
             for step, value in enumerate(self.options[key], steps + 1):
-                found = list(self.repairs(replace(stack, **{key: value}), free, changes - 1, step))
-                yield from found
-                mended += bool(found)
-                if mended == (3 if changes < 3 else 1):  # values further off will not be the closest
+                changed = replace(stack, **{key: value})
+                left = tuple(self.verdict(changed)[0])
+                tried[left] += 1
+                if len(self.judged) > _BUDGET or tried[()] > _ALIKE:
                     break
+                if tried[left] <= _ALIKE:
+                    yield from self.repairs(changed, free, changes - 1, step)
 
 
 def _disjoint(choices: Sequence[frozenset[str]]) -> int:
@@ -98,7 +115,7 @@ def _around(version: str | None, known: Sequence[str | None]) -> list[str]:
     order = sorted({numbers(version), *(numbers(other) for other in known if other)})
     place = {value: index for index, value in enumerate(order)}
     here = place[numbers(version)]
-    others = dict.fromkeys(other for other in known if other and other != version)
+    others = dict.fromkeys(filter(None, known))
     return sorted(others, key=lambda other: (abs(place[numbers(other)] - here), place[numbers(other)] < here))
 
 
@@ -109,7 +126,7 @@ def _options(subject: Subject) -> dict[str, Sequence[Any]]:
     return {
         "cuda": _around(stack.cuda, [name for name, row in data.cuda.items() if row.released]),
         "rocm": _around(stack.rocm, list(data.rocm)),
-        "torch": _around(subject.torch.version if subject.torch else stack.torch and "999", _torches(subject)),
+        "torch": _around(subject.torch.version if subject.torch else max(data.torch, key=numbers), _torches(subject)),
         "triton": _around(stack.triton, [name for name in data.triton if "dev" not in name]),
         "python": _around(stack.python, pythons),
         "gcc": _around(

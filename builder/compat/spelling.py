@@ -57,10 +57,12 @@ def parse_archs(text: str, data: Data) -> tuple[Arch, ...]:
             with_ptx[arch.name] = arch.ptx or with_ptx.get(arch.name, False)
     if not with_ptx:
         raise InputError("arch has no value", "name a target or a card: sm_89, gfx942, RTX 4090")
-    archs = (Arch(name, ptx) for name, ptx in with_ptx.items())
-    return tuple(
-        sorted(archs, key=lambda arch: (arch.is_amd, len(re.split(r"[:-]", arch.name.rstrip("af"))[0]), arch.name))
-    )
+    return tuple(sorted((Arch(name, ptx) for name, ptx in with_ptx.items()), key=_age))
+
+
+def _age(arch: Arch) -> tuple[bool, int, str]:
+    """Orders sm_90a before sm_100, and gfx942 before gfx1100."""
+    return arch.is_amd, len(arch.name.partition(":")[0]) if arch.is_amd else arch.number, arch.name
 
 
 def _spelled_arch(word: str) -> Arch | None:
@@ -124,6 +126,12 @@ def _python(word: str) -> str:
     return version
 
 
+def _cublas(word: str) -> str:
+    if re.fullmatch(r"\d{6}", word):  # what cublasLtGetVersion returns
+        return ".".join(str(int(word[start : start + 2])) for start in (0, 2, 4))
+    return _version("cublas", "12.1.3.1", word, prefixes="|cublaslt")
+
+
 def _squeezed(word: str) -> str:
     return re.sub(r"[ ._/-]", "", word)
 
@@ -165,7 +173,7 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
     "gcc": partial(_version, "gcc", "12 or 13.2.0", prefixes=r"|g\+\+", parts=1),
     "glibc": partial(_version, "glibc", "2.28"),
     "numpy": partial(_version, "numpy", "1.26.4", tail=_PRE, parts=1),
-    "cublas": partial(_version, "cublas", "12.1.3.1", prefixes="|cublaslt"),
+    "cublas": _cublas,
     "driver": partial(_version, "driver", "570 or 570.133.20", prefixes="|r", parts=1),
     "mpi": _mpi,
     "platform": _platform,

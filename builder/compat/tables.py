@@ -11,7 +11,14 @@ from builder.arch import Arch
 
 Version = NewType("Version", str)
 Specifier = NewType("Specifier", str)  # ">=1.10,<2"
+Name = NewType("Name", str)  # safe in a Dockerfile and on a command line
+Abi = NewType("Abi", str)
+BuildTag = NewType("BuildTag", str)
+Feature = NewType("Feature", str)
 Words = tuple[str, ...]
+Versions = tuple[Version, ...]
+Features = tuple[Feature, ...]
+Floors = tuple[tuple[str, Version], ...]
 Archs = tuple[Arch, ...]
 Variables = tuple[tuple[str, str], ...]
 
@@ -39,7 +46,7 @@ class CudaRelease(NamedTuple):
     nvcc: Version | None = None
     cublas: Version | None = None
     gcc_max: Version | None = None  # where it is not the series' own
-    image_os: str | None = None  # set if nvidia/cuda is known to have this release
+    image_os: Name | None = None  # set if nvidia/cuda is known to have this release
     unconfirmed: Words = ()
 
 
@@ -47,8 +54,8 @@ class Rocm(NamedTuple):
     """A series, such as 6.4."""
 
     source: str
-    releases: Words = ()
-    image: str | None = None  # {release} is 6.4.0, and {short} is the same without a zero patch
+    releases: Versions = ()
+    image: Name | None = None  # {release} is 6.4.0, and {short} is the same without a zero patch
     refuses: Archs = ()  # targets that its compiler is known not to have
     lists_support: bool = True  # False if AMD's list of supported cards is not known
     unconfirmed: Words = ()
@@ -59,18 +66,18 @@ class Target(NamedTuple):
 
     source: str
     family: str = ""
-    features: Words = ()
+    features: Features = ()
     cuda_min: Version | None = None
     cuda_max: Version | None = None
     runs_on: Archs = ()  # other cards that take its machine code, where the rule of the later minor does not hold
     isolated: bool = False  # it shares machine code with no other target...
     isolated_before: Version | None = None  # ...or only before this toolkit
-    platform: str | None = None  # if it exists on one only
+    platform: Name | None = None  # if it exists on one only
     driver_max: Version | None = None
     torch_min: Version | None = None  # the first torch whose extension builder takes its name
     torch_max: Version | None = None
-    floors: Variables = ()  # feature: the first CUDA or ROCm that has it here
-    cublas_floors: Variables = ()  # feature: the first cuBLASLt that has it here
+    floors: Floors = ()  # feature: the first CUDA or ROCm that has it here
+    cublas_floors: Floors = ()  # feature: the first cuBLASLt that has it here
     rocm_min: Version | None = None  # AMD's official support
     rocm_max: Version | None = None
     imitates: Arch | None = None  # through HSA_OVERRIDE_GFX_VERSION
@@ -81,8 +88,8 @@ class Target(NamedTuple):
 class Card(NamedTuple):
     source: str
     arch: Arch
-    lacks: Words = ()  # features that others of its arch have
-    platform: str | None = None
+    lacks: Features = ()  # features that others of its arch have
+    platform: Name | None = None
     unconfirmed: Words = ()
 
 
@@ -96,7 +103,7 @@ class Torch(NamedTuple):
     gcc_min: Version | None = None
     numpy2: bool = True
     triton_patches: bool = False  # its pin takes any patch of that Triton
-    rocm_triton: str = "triton-rocm"
+    rocm_triton: Name = Name("triton-rocm")
     hipblaslt_default_from: Version | None = None  # the ROCm from which it picks hipBLASLt even where that is slow
     unconfirmed: Words = ()  # `builds`, if there may be more than torch_builds lists
 
@@ -118,7 +125,7 @@ class TorchPins(NamedTuple):
     """What a release's wheel on the default index depends on."""
 
     source: str
-    build: str | None = None
+    build: BuildTag | None = None
     triton: Version | None = None
     cublas: Version | None = None
     arm64: bool = False  # its Arm wheel there is that same build, and not one for the CPU
@@ -135,6 +142,7 @@ class Triton(NamedTuple):
     lowest: Arch | None = None  # the oldest NVIDIA target that it compiles a matrix product for
     tensor_cores_from: Arch | None = None
     fails: Archs = ()  # further targets for which that compile aborts
+    plain: Archs = ()  # further targets whose matrix units it does not use
     amd: bool = True  # the wheel on the default index has the AMD backend
     rocm_min: Version | None = None
     arm64: bool = True
@@ -143,7 +151,7 @@ class Triton(NamedTuple):
 
 class Mpi(NamedTuple):
     source: str
-    abi: str
+    abi: Abi
     cuda_env: Variables = ()  # what switches GPU awareness on
     rocm_env: Variables = ()
     rocm_aware: bool = True
@@ -164,14 +172,14 @@ class Limit(NamedTuple):
     torch_min: Version | None = None
     python_min: Version | None = None
     gcc_min: Version | None = None
-    built_with: Variables = ()  # the cuda and torch that its makers used
+    built_with: Floors = ()  # the cuda and torch that its makers used
     arch_min: Arch | None = None
     arch_max: Arch | None = None
     gfx: Archs = ()  # the AMD targets that it has kernels for
     nvidia_only: bool = False
-    needs: Words = ()
-    lacks: Words = ()
-    mpi_abi: str | None = None
+    needs: Features = ()
+    lacks: Features = ()
+    mpi_abi: Abi | None = None
     cxx11_abi: bool = False  # True if it needs the new one
 
 
@@ -180,7 +188,7 @@ class Library(NamedTuple):
 
     source: str
     aliases: Words = ()
-    releases: Words = ()  # the last one stands for a library given with no version
+    releases: Versions = ()  # the last one stands for a library given with no version
     env: Variables = ()
     cuda_env: Variables = ()
     rocm_env: Variables = ()

@@ -1,5 +1,6 @@
 """Which code runs on which card, and which toolkits can make it."""
 
+from functools import cache
 from typing import Literal
 
 from builder.arch import Arch
@@ -14,6 +15,7 @@ def target_of(arch: Arch, data: Data) -> Target | None:
     return data.archs.get(arch.name.partition(":")[0])
 
 
+@cache
 def plain(arch: Arch) -> Arch:
     """The card that a target is for: sm_90 for sm_90a+PTX, gfx90a for gfx90a:xnack-."""
     return Arch(arch.name.partition(":")[0] if arch.is_amd else arch.name.rstrip("af"))
@@ -25,6 +27,7 @@ def compiles(cuda: str, arch: Arch, data: Data) -> bool:
     return row is not None and not arch.is_amd and not older(cuda, row.cuda_min) and not older(row.cuda_max, cuda)
 
 
+@cache
 def runs_on(code: Arch, gpu: Arch, data: Data, cuda: str | None = None) -> Fit | None:
     """How code built for one target runs on a card, if it does. `cuda` is the toolkit that built it."""
     if code.is_amd != gpu.is_amd:

@@ -61,7 +61,8 @@ def choose_torch(torch: str, toolkit: str | None, amd: bool, arm64: bool, data: 
         tag = _best_tag(version, toolkit, amd, arm64, data)
         if tag is None and toolkit and (row is None or "builds" in row.unconfirmed):
             tag = f"rocm{series(toolkit)}" if amd else "cu" + series(toolkit).replace(".", "")
-    build = data.torch_builds.get(f"{series(version)}+{tag}")
+    # What is known of PyTorch's own wheel does not hold for another's, such as +cu128.nv25.01.
+    build = data.torch_builds.get(f"{series(version)}+{local or tag}")
     nightly = re.search(r"dev|a\d|b\d|rc\d", version) is not None
     return TorchChoice(version, tag, bool(local), nightly, row, build, pins)
 

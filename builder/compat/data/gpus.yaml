@@ -19,6 +19,7 @@ archs:
     cuda_min: 11.8
     torch_min: 2.0
     features: tensor-cores bf16 tf32 fp8
+    floors: {fp8: 12.1}
     cublas_floors: {fp8: 12.1.3}
   sm_90:
     family: Hopper

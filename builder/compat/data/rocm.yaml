@@ -4,7 +4,7 @@ rocm:
   "5.7":
     releases: 5.7.0 5.7.1
     image: "rocm/dev-ubuntu-22.04:{short}-complete"
-    refuses: gfx950 gfx1152 gfx1153 gfx1200 gfx1201 gfx1250
+    refuses: gfx950 gfx1152 gfx1153 gfx1200 gfx1201 gfx1250 gfx11-generic
     source: hipcc 5.7.1; AMD's table of supported GPUs
   "6.0": {releases: 6.0.0 6.0.2, image: "rocm/dev-ubuntu-22.04:{short}-complete"}
   "6.1": {like: "6.0", releases: 6.1.0 6.1.1 6.1.2}

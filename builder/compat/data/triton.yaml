@@ -12,7 +12,7 @@ triton:
   3.3.0: {like: 3.3.1, fails: sm_120}
   3.4.0: {python_min: 3.9, python_max: 3.13, ptxas: 12.8.93, tensor_cores_from: sm_80, rocm_min: 6.2, arm64: false}
   3.5.0, 3.5.1: {like: 3.4.0, python_min: 3.10, python_max: 3.14, fails: gfx906 gfx1250, arm64: true}
-  3.6.0: {like: 3.5.1, second_ptxas: 12.9.86, second_ptxas_from: sm_100, fails: gfx906}
-  3.7.0, 3.7.1: {like: 3.6.0, second_ptxas: 13.1.80}
+  3.6.0: {like: 3.5.1, second_ptxas: 12.9.86, second_ptxas_from: sm_100, fails: gfx906, plain: gfx1250}
+  3.7.0, 3.7.1: {like: 3.6.0, second_ptxas: 13.1.80, plain: []}
   3.8.0: {like: 3.7.1, ptxas: 12.9.86, second_ptxas: 13.3.33, fails: []}
   3.9.0: {like: 3.8.0, python_min: 3.11, python_max: 3.15, second_ptxas: 13.4.59, second_ptxas_from: sm_90, fails: gfx1030}

@@ -27,11 +27,18 @@ def torch_build(subject: Subject) -> Iterator[Clash]:
         return
     vendor, prefix = ("ROCm", "rocm") if subject.amd else ("CUDA", "cu")
     complete, source = "builds" not in torch.series.unconfirmed, torch.series.source
-    if torch.named and torch.cuda and not torch.build and complete:
+    if torch.cuda and str(subject.stack.torch).endswith(f"+{torch.tag}") and not torch.build and complete:
         fix = f"use one of {listing(official_tags(torch.version, 'cu', subject.data))}"
         yield Clash("fail", ("torch", "cuda"), f"{torch} was never published", fix, source)
     elif toolkit and not torch.named and not torch.build:
         tags = listing(official_tags(torch.version, prefix, subject.data)) or "none"
+        if (
+            not subject.amd
+            and torch.pins
+            and torch.pins.build
+            and older(toolkit.partition(".")[0], tag_version(torch.pins.build))
+        ):
+            complete = True  # the CUDA builds that may be missing from the data are all of the default's major
         lacks = "has no build" if complete else "has no known build"
         message = f"torch {torch.version} {lacks} for {vendor} {major(toolkit)} (it has {tags})"
         fix = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from builder.compat.features import gaps, off_pin, ptxas_for, triton_wheel_gaps
+from builder.compat.features import gaps, off_pin, ptxas_for, triton_skips_matrix_units, triton_wheel_gaps
 from builder.compat.rules.hardware import driver_floor
 from builder.compat.rules.registry import Clash, fail_if, rule
 from builder.compat.subject import Subject
@@ -45,9 +45,9 @@ def triton_arch(subject: Subject) -> Iterator[Clash]:
         message = f"{name} is documented for ROCm {row.rocm_min} or later"
         yield Clash("warn", (*keys, "rocm"), message, "use a later ROCm", "Triton's README")
     for gpu in subject.ours(subject.gpus):
-        if not gpu.is_amd and (first := row.tensor_cores_from) and not first.is_amd and gpu.number < first.number:
+        if triton_skips_matrix_units(row, gpu):
             message = f"{name} does not support {subject.name_of(gpu)}: tl.dot compiles, without tensor cores"
-            fix = f"use {first} or later; triton 3.2 is the last with tensor cores on sm_70 and sm_75"
+            fix = "use a later Triton" if gpu.is_amd else "use triton 3.2, the last for cards before Ampere"
             yield Clash("warn", (*keys, *subject.gpu_keys), message, fix, row.source)
 
 

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+from builder.compat.collect_env import read_collect_env
+from builder.errors import InputError
+from tests.compat.support import DATA, stack
+
+REPORT = """\
+Collecting environment information...
+PyTorch version: 2.5.1+cu121
+Is debug build: False
+CUDA used to build PyTorch: 12.1
+ROCM used to build PyTorch: N/A
+
+OS: Ubuntu 22.04.4 LTS (x86_64)
+GCC version: (Ubuntu 11.4.0-1ubuntu1~22.04) 11.4.0
+Libc version: glibc-2.35
+
+Python version: 3.10.12 (main, Nov  6 2024, 20:22:13) [GCC 11.4.0] (64-bit runtime)
+Is CUDA available: True
+CUDA runtime version: 12.8.93
+GPU models and configuration:
+GPU 0: NVIDIA GeForce RTX 5090
+GPU 1: NVIDIA GeForce RTX 5090
+
+Nvidia driver version: 570.133.20
+
+Versions of relevant libraries:
+[pip3] numpy==1.26.4
+[pip3] torch==2.5.1+cu121
+[pip3] triton==3.1.0
+[conda] numpy                     2.0.1           py310h5f9d8c6_1
+"""
+READ = {
+    "torch": "2.5.1+cu121", "cuda": "12.8.93", "python": "3.10.12", "gcc": "11.4.0", "glibc": "2.35",
+    "driver": "570.133.20", "platform": "linux/amd64", "numpy": "1.26.4", "triton": "3.1.0",
+    "gpu": "NVIDIA GeForce RTX 5090",
+}  # fmt: skip
+
+
+def test_a_failure_exits_1_and_its_nearest_passes(cli):
+    done = cli("check", "cuda=11.3", "arch=8.9", "gpu=RTX", "4090", "--json")
+    document = json.loads(done.stdout)
+    assert (done.returncode, document["verdict"]) == (1, "fail")
+    assert set(document["findings"][0]) == {"rule", "severity", "involves", "message", "fix", "source"}
+    assert document["nearest"] == {"cuda": "11.8", "arch": "sm_89", "gpu": "RTX 4090"}
+
+    again = cli("check", *(f"{key}={value}" for key, value in document["nearest"].items()), "--json")
+    assert again.returncode == 0
+    assert json.loads(again.stdout).items() >= {"verdict": "ok", "findings": [], "nearest": None}.items()
+
+
+def test_a_report_on_stdin_with_a_key_laid_over_it(cli):
+    failing = cli("check", "--from", "-", stdin=REPORT)
+    assert failing.returncode == 1
+    assert "[torch-gpu]" in failing.stdout
+    assert "nearest (changes torch)" in failing.stdout
+    assert cli("check", "--from", "-", "gpu=A100", stdin=REPORT).returncode == 0
+
+
+def test_all_bad_values_are_reported_at_once(cli):
+    done = cli("check", "cdua=12.8", "needs=fp9", "python=3.1")
+    assert done.returncode == 2
+    assert all(text in done.stderr for text in ("did you mean cuda?", "did you mean fp8?", "did you mean 3.10?"))
+
+
+@pytest.mark.parametrize(
+    "text", ["12.8", "cuda=", "cuda=12.8 cuda=12.9", "cuda=12.8,12.9", "allow=x", "gpu='RTX 6000'"]
+)
+def test_bad_pairs(text):
+    with pytest.raises(InputError):
+        stack(text)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        REPORT,
+        REPORT.replace("\n", "\r\n"),
+        "".join(f"> {line}\n" for line in REPORT.splitlines()),
+        REPORT.replace(" version:", " version      :").replace("configuration:", "configuration : "),
+        REPORT.replace("version: 2.5.1+cu121", "version: 2.5.1").replace(":\nGPU 0", ": GPU 0"),
+    ],
+)
+def test_reports_as_they_are_pasted(pasted):
+    assert read_collect_env(pasted, DATA) == READ
+
+
+def test_a_rocm_report():
+    report = (
+        "PyTorch version: 2.6.0+git45896ac\nCUDA used to build PyTorch: N/A\nROCM used to build PyTorch: 6.4.43482\n"
+        "CUDA runtime version: Could not collect\n"
+        "GPU models and configuration: AMD Radeon Graphics (gfx942:sramecc+:xnack-)\n"
+        "Nvidia driver version: Could not collect\n[pip3] pytorch-triton-rocm==3.2.0\n"
+    )
+    assert read_collect_env(report, DATA) == {"gpu": "gfx942", "torch": "2.6.0+rocm6.4.git45896ac", "triton": "3.2.0"}
+
+
+def test_a_report_with_no_gpu_and_a_distributions_own_torch():
+    report = (
+        "PyTorch version: 2.5.1\nCUDA used to build PyTorch: 12.6\n"
+        "GPU models and configuration: Could not collect\nNvidia driver version: Could not collect\n"
+    )
+    assert read_collect_env(report, DATA) == {"torch": "2.5.1+cu126.own"}
+
+
+def test_other_text_is_no_report():
+    with pytest.raises(InputError, match="PyTorch version"):
+        read_collect_env("hello", DATA)
