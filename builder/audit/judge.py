@@ -6,23 +6,36 @@ from dataclasses import replace
 from builder.audit.checks import device, linking, packages, portability, some
 from builder.audit.expectations import with_wheel_name
 from builder.audit.model import Contents, Expect, Report
+from builder.audit.wheelname import WheelName
 from builder.compat import Data
 from builder.findings import SEVERITIES, Finding
 
 
 def judge(contents: Contents, expect: Expect, data: Data) -> Report:
     parts = (contents, *contents.wheels)
-    binaries = tuple(binary for part in parts for binary in part.binaries)
+    whole = replace(contents, binaries=[binary for part in parts for binary in part.binaries])
     findings = list(packages.check_modules(contents, expect.environment))
     for part in parts:
         own = with_wheel_name(expect, part.name, data) if part.kind == "wheel" else expect
         if part is contents:
-            findings += device.check_cpu_only(replace(part, binaries=list(binaries)), own)
-        else:  # a wheel among others need have GPU code only if its own name says so
+            findings += device.check_cpu_only(whole, own)
+        elif not any(binary.units for wheel in _built_with(part, contents) for binary in wheel.binaries):
+            # A wheel among others need have GPU code only if its own name says so.
             findings += device.check_cpu_only(part, with_wheel_name(Expect(), part.name, data))
         findings += _check(part, own, data)
+    findings += linking.check_symbols(whole, expect)
     allowed = [replace(f, severity="warn") if f.rule in expect.allow and f.severity == "fail" else f for f in findings]
-    return Report(tuple(sorted(allowed, key=lambda finding: SEVERITIES.index(finding.severity))), binaries)
+    return Report(tuple(sorted(allowed, key=lambda f: SEVERITIES.index(f.severity))), tuple(whole.binaries))
+
+
+def _built_with(wheel: Contents, folder: Contents) -> list[Contents]:
+    """The wheels of one build share a local version, and the kernels may be in any of them."""
+
+    def local(each: Contents) -> str | None:
+        name = WheelName.parse(each.name)
+        return name.version.partition("+")[2] if name else None
+
+    return [each for each in folder.wheels if local(each) == local(wheel)]
 
 
 def _check(contents: Contents, expect: Expect, data: Data) -> Iterator[Finding]:
@@ -35,7 +48,6 @@ def _check(contents: Contents, expect: Expect, data: Data) -> Iterator[Finding]:
     yield from linking.check_mpi(contents, expect)
     yield from linking.check_cxx11_abi(contents, expect)
     yield from linking.check_cuda_major(contents, expect)
-    yield from linking.check_symbols(contents, expect)
     yield from portability.check_floors(contents, expect)
     yield from portability.check_rpaths(contents, expect)
     yield from packages.check_wheel(contents)

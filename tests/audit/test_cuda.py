@@ -138,6 +138,14 @@ def test_the_empty_cubin_of_nvccs_link_hides_no_stale_object(tmp_path, compiled)
         assert findings(path, arch=archs(arch))["audit-no-code"] == "fail"
 
 
+@pytest.mark.parametrize("version", ["12.8", "13.2"], ids=["lz4", "zstd"])
+def test_a_compressed_cubin_with_no_kernel_is_no_gpu_code(tmp_path, version):
+    flags = ["-c", "-Xfatbin=-compress-all", *gencode("sm_80")]
+    path = nvcc(tmp_path / "host.o", *flags, version=version, source="int f() { return 1; }")
+    assert targets(path) == {"sass": ["sm_80"]}
+    assert findings(path, arch=archs("sm_80")) == {"audit-cpu-only": "fail"}
+
+
 def test_one_stale_object_in_an_archive_is_warned_of(tmp_path, compiled):
     toolchains.run("ar", "rcs", tmp_path / "libk.a", compiled("sm_80"), compiled("sm_80", "sm_90", "compute_90"))
     assert findings(tmp_path / "libk.a", arch=archs("sm_80", "sm_90")) == {"audit-partial-code": "warn"}

@@ -105,6 +105,16 @@ def test_each_wheel_in_a_folder_is_held_to_its_own_name(tmp_path):
     assert f"{wrong.name}/demo/k.co: no code that gfx90a can run" in messages(tmp_path)
 
 
+def test_the_wheels_of_one_build_complete_each_other(tmp_path):
+    giver = gcc(tmp_path / "libgiver.so", "int given;")
+    client = gcc(tmp_path / "_C.so", "extern int given; int f(void) { return given; }", f"-L{tmp_path}", "-lgiver")
+    (out := tmp_path / "out").mkdir()
+    wheel(out, {"_C.so": client}, version="1+gfx90a")
+    assert findings(out, environment=Environment()) == {"audit-cpu-only": "fail", "audit-missing-library": "fail"}
+    wheel(out, {"libgiver.so": giver, "k.co": FIXTURES / "hipcc-gfx90a.hsaco"}, name="core", version="2+gfx90a")
+    assert findings(out, environment=Environment()) == {}
+
+
 def test_a_folder_lists_each_file_once_and_survives_loops(tmp_path):
     library = gcc(tmp_path / "lib/libx.so.1", "int f;")
     gcc(tmp_path / "bin/tool", "int main(void) { return 0; }")

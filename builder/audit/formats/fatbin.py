@@ -1,6 +1,7 @@
-"""CUDA fatbins. Each entry's header names its target, so compressed payloads are stepped over and never inflated."""
+"""CUDA fatbins. Each entry's header names its target, so all but the smallest payloads are stepped over."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from builder.audit.formats.window import Corrupt, Window
@@ -8,9 +9,10 @@ from builder.audit.model import Code
 
 MAGIC = b"\x50\xed\x55\xba"
 _HEADER = "<4s2xHQ"  # magic, size of the header, size of the entries
-_ENTRY = "<H2xIQ12xI8xQ16x"  # kind, size of the header, size of the payload, compute capability, flags
+_ENTRY = "<H2xIQI8xI8xQ8xQ"  # kind, sizes of header, payload and compressed data, arch, flags, inflated size
 _PTX, _SASS, _LTO, _MERCURY = 1, 2, 8, 16
 _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 1 << 20, 1 << 21
+_LZ4, _ZSTD = 1 << 13, 1 << 15
 _LARGEST_STUB = 8192
 
 
@@ -37,7 +39,7 @@ def _read_entries(body: Window) -> Fatbin:
     with_functions = set()
     offset = 0
     while offset < body.size:
-        kind, header, size, number, flags = body.unpack(_ENTRY, offset, "a fatbin entry's header")
+        kind, header, size, packed, number, flags, inflated = body.unpack(_ENTRY, offset, "a fatbin entry's header")
         if header < 64:
             raise Corrupt(f"a fatbin entry has a header of {header} bytes")
         payload = body.part(offset + header, size, "a fatbin entry")
@@ -47,7 +49,7 @@ def _read_entries(body: Window) -> Fatbin:
             continue
         name = target_name(number, "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else "")
         targets[kind].add(name.removesuffix("f") if kind == _SASS else name)
-        if kind == _SASS and not _is_stub(payload):
+        if kind == _SASS and not _is_stub(payload, flags, packed, inflated):
             with_functions.add(name)
     ptx, lto = frozenset(targets[_PTX]), frozenset(targets[_LTO])
     return Fatbin(Code(frozenset(targets[_SASS]), ptx, lto=lto), Code(frozenset(with_functions), ptx, lto=lto))
@@ -59,8 +61,24 @@ def target_name(number: int, suffix: str) -> str:
     return f"sm_{number}{suffix}"
 
 
-def _is_stub(cubin: Window) -> bool:
-    if cubin.size > _LARGEST_STUB:
+def _is_stub(cubin: Window, flags: int, packed: int, inflated: int) -> bool:
+    compressed = flags & (_LZ4 | _ZSTD)
+    if max(cubin.size, inflated if compressed else 0) > _LARGEST_STUB:
         return False
-    data = cubin.whole()
+    data = _inflate(cubin.peek(0, packed), flags, inflated) if compressed else cubin.whole()
     return data.startswith(b"\x7fELF") and b".text." not in data
+
+
+def _inflate(data: bytes, flags: int, size: int) -> bytes:
+    """Empty if it can't be done, so that the cubin counts as one with kernels."""
+    if flags & _LZ4:
+        import lz4.block
+
+        with suppress(lz4.block.LZ4BlockError, ValueError):
+            return bytes(lz4.block.decompress(data, uncompressed_size=max(size, 1)))
+    else:
+        import zstandard
+
+        with suppress(zstandard.ZstdError):
+            return zstandard.ZstdDecompressor().stream_reader(data).read(size)
+    return b""
