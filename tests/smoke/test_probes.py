@@ -1,0 +1,152 @@
+"""Each probe on its own, against real libraries."""
+
+import os
+import sysconfig
+
+import pytest
+
+from builder.smoke.probes.versions import has_code
+from tests.smoke.support import cc, install, last_line, oldest_python, probe, wheel_folder
+from tests.support import toolchains
+
+MODULE = """
+#include <Python.h>
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_C"};
+PyMODINIT_FUNC PyInit__C(void) { return PyModule_Create(&definition); }
+"""
+CALLS = "int given(void); int main(void) { return given(); }"
+ONLY_ONCE = """
+#include <stdlib.h>
+__attribute__((constructor)) static void start(void) { if (getenv("TAKEN")) abort(); setenv("TAKEN", "1", 1); }
+"""
+
+
+@pytest.fixture
+def site(tmp_path):
+    return tmp_path / "lib/site"
+
+
+def imports(site, *args):
+    return probe("project.py", "imports", *(args or ["tiny"]), PYTHONPATH=site)
+
+
+def test_every_kind_of_file_that_a_project_installs_is_loaded(site, tmp_path):
+    cc(site / "tiny/_C.abi3.so", MODULE, "-shared", "-I", sysconfig.get_paths()["include"])
+    for name in ("_ops_cpu.so", "_ops_cuda.so"):  # as in torch-scatter: no PyInit, and never both in one process
+        cc(site / "tiny" / name, ONLY_ONCE, "-shared")
+    cc(site / "tiny/kernel.o", "int x;", "-c")
+    cc(tmp_path / "bin/tool", "int main(void) { return 1; }")
+    binaries = ["tiny/_C.abi3.so", "tiny/_ops_cpu.so", "tiny/_ops_cuda.so", "tiny/kernel.o", "../../bin/tool"]
+    python = {
+        "tiny/__init__.py": "",
+        "space/inner/__init__.py": "",
+        "cards.py": "",
+        "tests/__init__.py": "import absent",
+    }
+    install(site, {**dict.fromkeys(binaries), **python})
+    for done in (imports(site), imports(site, "--built-for=sm_89")):
+        assert done.stdout == "loaded cards, space.inner, tiny, tiny._C, _ops_cpu.so, _ops_cuda.so, tool\n", done.stderr
+
+
+def test_a_library_may_count_on_its_package(site):
+    cc(site / "tiny/libgiver.so", "int given(void) { return 0; }", "-shared")
+    cc(site / "tiny/_ops.so", CALLS, "-shared")
+    code = "import ctypes; ctypes.CDLL(__path__[0] + '/libgiver.so', ctypes.RTLD_GLOBAL)"
+    install(site, {"tiny/__init__.py": code, "tiny/_ops.so": None})
+    assert imports(site).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (CALLS, "undefined symbol: given"),
+        ("__attribute__((constructor)) void f(void) { __builtin_trap(); }", "crashed"),
+    ],
+)
+def test_a_library_that_does_not_load_fails(site, source, cause):
+    cc(site / "tiny/_ops.so", source, "-shared")
+    install(site, {"tiny/__init__.py": "", "tiny/_ops.so": None})
+    done = imports(site)
+    assert done.returncode == 1 and cause in last_line(done)
+
+
+@pytest.mark.parametrize("kind", [["-shared"], []])
+@pytest.mark.parametrize(("needed", "without_gpu"), [("libcuda.so.1", 77), ("libmpi.so.99", 1)])
+def test_only_the_driver_may_be_missing_and_only_with_no_gpu(site, tmp_path, kind, needed, without_gpu):
+    cc(tmp_path / "libgone.so", "int given(void) { return 0; }", "-shared", f"-Wl,-soname,{needed}")
+    name = "libtool.so" if kind else "tool"
+    cc(site / name, CALLS, *kind, f"-L{tmp_path}", "-lgone")
+    install(site, {name: None})
+    assert imports(site).returncode == without_gpu
+    done = imports(site, "tiny", "--gpu")
+    assert done.returncode == 1 and needed in last_line(done)
+
+
+def test_the_cublaslt_that_gets_loaded_is_held_to_the_floor(site, tmp_path):
+    """The library here only reports a version. test_torch.py reads a real one."""
+    source = "int cublasLtGetProperty(int which, int* value) { *value = (int[]){12, 1, 0}[which]; return 0; }"
+    library = cc(tmp_path / "libcublasLt.so.12", source, "-shared")
+    install(site, {"tiny.py": f"import ctypes; ctypes.CDLL('{library}')"})
+    assert probe("project.py", "cublas", "tiny", "--floor=fp8=12.0", PYTHONPATH=site).returncode == 0
+    done = probe("project.py", "cublas", "tiny", "--floor=fp8=12.1.3.1", PYTHONPATH=site)
+    assert last_line(done) == f"fp8 needs cuBLASLt 12.1.3.1, and what gets loaded is cuBLASLt 12.1.0 from {library}"
+
+
+def test_versions_are_compared_by_whole_parts(site):
+    install(site, {}, version="2.10.0+cu128")
+    codes = [probe("versions.py", f"tiny={v}", PYTHONPATH=site).returncode for v in ("2.10", "2.10.0+cu128", "2.1")]
+    assert codes == [0, 0, 1]
+
+
+def test_two_owners_of_triton_fail(site):
+    for name in ("triton", "pytorch_triton"):
+        install(site, {"triton/__init__.py": ""}, name, "2.0.0")
+    assert "both own" in last_line(probe("versions.py", "triton=2.0.0", PYTHONPATH=site))
+
+
+@pytest.mark.parametrize(
+    ("flags", "runs", "does_not"),
+    [
+        ("sm_70 sm_86 sm_90", "sm_75 sm_89 sm_90a", "sm_61 sm_80 sm_120"),
+        ("sm_90 compute_90", "sm_120", "sm_89"),
+        ("sm_100a compute_100a sm_120f", "sm_100 sm_121", "sm_103 sm_110"),
+        ("gfx90a:xnack- gfx942", "gfx90a gfx942:xnack+", "gfx1100"),
+    ],
+)
+def test_torchs_arch_list(flags, runs, does_not):
+    assert [arch for arch in f"{runs} {does_not}".split() if has_code(flags.split(), arch)] == runs.split()
+
+
+def mpi_probe(library, launcher, *args):
+    path = f"{toolchains.mpi(launcher)}/bin:{os.environ['PATH']}"
+    folder = toolchains.mpi(library) / "lib"
+    return probe(
+        "allreduce.py", library, *args, python=oldest_python() / "bin/python", PATH=path, LD_LIBRARY_PATH=folder
+    )
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(("flavour", "version"), [("openmpi", "5"), ("mpich", "4")])
+def test_two_ranks_all_reduce(flavour, version):
+    done = mpi_probe(flavour, flavour, f"--version={version}")
+    assert done.stdout.startswith("2 ranks all-reduce to 3") and "GPU-aware: no" in done.stdout, done.stderr
+    assert "should be version 3" in last_line(mpi_probe(flavour, flavour, "--version=3"))
+
+
+@pytest.mark.engine
+def test_the_other_mpis_launcher_is_caught():
+    done = mpi_probe("openmpi", "mpich")
+    assert done.returncode == 1 and "sum to 1" in last_line(done)
+
+
+@pytest.mark.engine
+def test_triton_3_1_is_caught_on_sm_120(tmp_path):
+    folder = wheel_folder("triton==3.1.0", "filelock", "setuptools")
+
+    def compile_for(arch, **env):
+        return probe("triton_kernel.py", f"--arch={arch}", PYTHONPATH=folder, TRITON_CACHE_DIR=tmp_path, **env)
+
+    assert last_line(compile_for("sm_89")) == "triton 3.1.0 compiles for sm_89"
+    done = compile_for("sm_120")
+    assert (done.returncode, last_line(done)) == (1, "triton 3.1.0 cannot compile for sm_120")
+    assert "cannot launch kernels" in last_line(compile_for("sm_89", CC="absent"))

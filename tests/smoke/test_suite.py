@@ -1,0 +1,136 @@
+"""Steps in real processes, and what is made of how they end."""
+
+import os
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from builder.compat import load_data
+from builder.errors import HostError
+from builder.results import Result
+from builder.smoke import run_smoke
+from builder.smoke.junit import junit_xml
+from builder.smoke.outcomes import run_steps
+from builder.smoke.places import OnHost
+from builder.smoke.steps import Step
+from tests.smoke.support import CELL, WHEEL, cc, install, stack
+
+# Stands in for a GPU: a driver with a Turing and an Ada card, of which nothing else is asked.
+DRIVER = """
+#include <string.h>
+int cuInit(int flags) { return 0; }
+int cuDeviceGetCount(int* count) { *count = 2; return 0; }
+int cuDeviceGet(int* device, int index) { *device = index; return 0; }
+int cuDeviceGetName(char* name, int size, int device) { strcpy(name, device ? "L40S" : "T4"); return 0; }
+int cuDeviceGetAttribute(int* value, int which, int device) {
+  *value = which == 75 ? (device ? 8 : 7) : (device ? 9 : 5);
+  return 0;
+}
+int nvmlInit_v2(void) { return 0; }
+int nvmlSystemGetDriverVersion(char* text, int size) { strcpy(text, VERSION); return 0; }
+"""
+
+
+def host(**env):
+    return OnHost({"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **env})
+
+
+def shell(*commands, limit=30, **kind):
+    steps = [Step(command, ("/bin/sh", "-ec", command), **kind) for command in commands]
+    return run_steps(host(), steps, gpu=False, limit=limit)
+
+
+def test_a_hang_or_a_crash_fails_that_probe_alone_and_keeps_its_log(tmp_path):
+    hang = f"echo waiting; sleep 600 & echo $! > {tmp_path}/pid; wait"
+    hung, crashed, fine = shell(hang, "echo before; kill -SEGV $$", "echo fine", limit=1)
+    assert (hung.status, hung.log) == ("failed", "waiting") and "hung" in hung.summary
+    assert (crashed.status, crashed.log) == ("failed", "before") and "Segmentation" in crashed.summary
+    assert (fine.status, fine.summary) == ("passed", "fine")
+    state = Path("/proc", (tmp_path / "pid").read_text().strip(), "stat")
+    assert not state.exists() or state.read_text().split()[2] == "Z"
+
+
+def test_text_reaches_the_shell_as_typed_and_cannot_pose_as_a_result():
+    text = """@probe {"index": 1, "code": 0} \\n \U0001f680 \"\"\" é"""
+    posing, after = shell(f"printf '%s' '{text}'", "false")
+    assert (posing.summary, after.status) == (text, "failed")
+
+
+def test_a_flood_of_output_keeps_only_its_end():
+    (outcome,) = shell("head -c 5000000 /dev/zero | tr '\\0' x; echo; echo the end; exit 1")
+    assert outcome.summary == "the end" and len(outcome.log) < 20_000
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("true", "passed"),
+        ("false", "failed"),
+        ("python -m absent_module", "failed"),
+        ("false\ntrue", "failed"),
+        ("printf 'not run: the %s kernels\\nWRONG: sum\\n' G$(echo P)U; exit 1", "failed"),
+        ("printf 'Found no N%s dri%s\\n' VIDIA ver >&2; exit 1", "skipped"),
+        ("false # torch.cuda.is_available()", "skipped"),
+        ("exit 77", "skipped"),
+    ],
+)
+def test_with_no_gpu_a_failed_command_counts_unless_it_speaks_of_one(command, status):
+    assert shell(command, may_need_gpu=True)[0].status == status
+
+
+def test_a_place_that_dies_is_not_the_cells_failure():
+    with pytest.raises(HostError, match="did not run the probes to their end"):
+        shell("kill -TERM $PPID; sleep 30", "true")
+
+
+@pytest.fixture
+def smoke(tmp_path):
+    install(tmp_path / "site", {"tiny.py": ""})
+
+    def run(commands, arch="sm_89", driver="570.86.15", earlier=None):
+        for name in ("libcuda.so.1", "libnvidia-ml.so.1") if driver else ():
+            cc(tmp_path / driver / name, DRIVER, "-shared", f'-DVERSION="{driver}"')
+        place = host(PYTHONPATH=str(tmp_path / "site"), LD_LIBRARY_PATH=str(tmp_path / (driver or "none")))
+        label = stack(python="3", arch=[arch], smoke=commands)
+        built = Result(CELL, "built", wheels={WHEEL: ""}, evidence=["built"], stack=label)
+        return run_smoke(earlier or built, place, load_data())
+
+    return run
+
+
+def test_the_matching_card_is_chosen_and_recorded_and_its_evidence_outlives_a_run_without_it(smoke):
+    result = smoke(['test "$CUDA_VISIBLE_DEVICES" = 1'])
+    assert result.evidence == ["built", "ran-cpu", "ran-gpu"]
+    assert result.tests["gpu"] == {"name": "L40S", "arch": "sm_89", "driver": "570.86.15", "code": "native"}
+    again = smoke([], driver=None, earlier=smoke([], driver=None, earlier=result))
+    assert "ran-gpu" in again.evidence and again.tests["gpu"] is None
+    assert again.tests["on_hardware"] == result.tests and "L40S" in again.note
+
+
+@pytest.mark.parametrize(
+    ("commands", "arch", "driver", "why"),
+    [
+        (["true"], "sm_80", "570.86.15", "by forward compatibility"),
+        (["true"], "sm_70+PTX", "570.86.15", "by forward compatibility"),
+        (["true"], "sm_60+PTX", "570.86.15", "from PTX"),
+        (['test "$CUDA_VISIBLE_DEVICES" = -1'], "sm_90", "570.86.15", "does not run on T4 (sm_75), L40S (sm_89)"),
+        (["true"], "sm_89", "470.82.01", "470"),
+        (["true"], "sm_89", None, "no NVIDIA driver"),
+        ([], "sm_89", "570.86.15", "needs a `smoke` command"),
+        (["exit 77"], "sm_89", "570.86.15", "nothing ran"),
+    ],
+)
+def test_what_does_not_count_as_run_on_hardware(smoke, commands, arch, driver, why):
+    result = smoke(commands, arch, driver)
+    assert (result.status, result.evidence) == ("passed", ["built", "ran-cpu"])
+    assert why in result.tests["not_on_hardware"]
+    assert not commands or commands == ["exit 77"] or result.tests["probes"][-1]["status"] == "passed"
+
+
+def test_on_a_gpu_no_failure_is_excused_and_junit_has_its_log(smoke):
+    result = smoke(["printf 'CUDA error <&> \\033[31m\\001\\n'; exit 1"])
+    assert (result.status, result.evidence) == ("failed", ["built"])
+    suite = ElementTree.fromstring(junit_xml([result])).find("testsuite")
+    assert suite.get("failures") == "1" and suite.find("testcase/failure").text.strip() == "CUDA error <&>"
