@@ -35,7 +35,7 @@ _PREFIX = "|".join(  # what CI systems, BuildKit, launchers and pip put before e
     )
 )
 _WRAP = rf"[ \t]*(?:\n(?:{_PREFIX}){{0,8}}+){{1,2}}"
-_WORD_BYTES = bytes(code if chr(code).isalnum() and code < 128 else 32 for code in range(256))
+_WORD_BYTES = bytes(code if chr(code).isalpha() and code < 128 else 32 for code in range(256))
 
 
 def words_of(folded: bytes) -> list[bytes]:

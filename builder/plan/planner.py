@@ -44,7 +44,7 @@ def make_plan(spec: Spec, data: Data, prebuilt: Mapping[str, Prebuilt], file: st
         for cell in expand(block, spec.project, data, prebuilt):
             rows = [at for at, row in enumerate(spec.exclude) if excludes(row, cell)]
             used.update(rows)
-            add(_excluded(cell, spec.exclude[rows[0]]) if rows else cell, block)
+            add(_excluded(cell, spec.exclude[rows[0]], rows[0] + 1) if rows else cell, block)
     for block in spec.include:
         for cell in expand(block, spec.project, data, prebuilt):
             add(cell, block)
@@ -60,9 +60,9 @@ def make_plan(spec: Spec, data: Data, prebuilt: Mapping[str, Prebuilt], file: st
     return Plan(kept, dropped, (*_idle_values(spec, kept, file), *idle, *_idle_runners(spec, kept, data, file)))
 
 
-def _excluded(cell: Cell, row: Exclude) -> Cell:
+def _excluded(cell: Cell, row: Exclude, number: int) -> Cell:
     involves = tuple(axis for axis, _ in row.conditions)
-    reason = Finding(EXCLUDED, "fail", involves, f"the exclude on line {row.line} matches", source="the matrix file")
+    reason = Finding(EXCLUDED, "fail", involves, f"row {number} of `exclude` matches", source="the matrix file")
     return replace(cell, findings=(reason, *cell.findings))
 
 

@@ -89,7 +89,9 @@ def _decode(file: str, content: bytes) -> str:
     except UnicodeDecodeError:
         text = _without_foreign_comments(file, content)
     text = re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
-    text = re.sub("(?m)^[ \u00a0]+", lambda indent: " " * len(indent[0]), text)  # as pasted from a web page
+    if "\u00a0" in text or "```" in text:  # as pasted from a web page
+        text = re.sub(r"(?m)^[ \u00a0-]*(\w+\u00a0?:[ \u00a0]*)?", lambda lead: lead[0].replace("\u00a0", " "), text)
+        text = re.sub(r"(?m)^```\w*$", "", text)
     text = re.sub(r"(?m)^[ \t]+$", "", text)  # YAML refuses a tab even on an empty line
     if odd := re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]", text):
         line = text.count("\n", 0, odd.start()) + 1

@@ -43,7 +43,8 @@ def test_encodings_and_line_ends(encoding, newline):
         ("version: 1", 'version: "1"\nexclude:\n\t\ninclude: []'),
         ("  mpi:", "  triton: auto\n  platform: x86_64\n  mpi:"),
         ("matrix:\n  cuda: [12.8]", "x-base: &base {cuda: 12.8, mpi: mpich}\nmatrix:\n  <<: *base"),
-        ("  name", "\u00a0\u00a0name"),
+        ("  name: ", "\u00a0\u00a0name:\u00a0"),
+        ("# café", "```yaml"),
     ],
 )
 def test_spellings(clean, typed):
