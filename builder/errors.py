@@ -1,5 +1,6 @@
 """Every error that a user can meet, each with its exit code and advice."""
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -25,6 +26,13 @@ class HostError(BuilderError):
     """This host lacks something: an engine, a GPU, disk, a way to a registry."""
 
     exit_code = 3
+
+    @classmethod
+    def of(cls, error: OSError) -> "HostError":
+        place = f" ({error.filename})" if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return cls(f"the disk is full{place}", "free some space (`builder clean`), and run the command again")
+        return cls(f"{error.strerror or error}{place}", "check that the path exists and that you may use it")
 
 
 @dataclass(frozen=True)

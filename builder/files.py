@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,3 +52,14 @@ def exclusive(folder: Path, on_wait: Callable[[], None] = lambda: None, *, share
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder in the cache, since /tmp may be small. If builder is killed, `clean` removes it."""
+    folder = cache_dir() / "scratch" / os.urandom(8).hex()
+    folder.mkdir(parents=True, mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,6 +1,7 @@
 """The stack that an image carries as a label: enough to choose it, run it and test it with no checkout."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -9,7 +10,13 @@ from builder.errors import InputError
 
 STACK_LABEL = "builder.stack"
 KEY_LABEL = "builder.key"  # the hash of all the inputs of the build
+OWNER_LABEL = "builder.owner"  # on every image and container that builder makes, so that `clean` takes no other
 FORMAT = 1
+
+
+def local_image(project: str, cell_id: str) -> str:
+    """The name that a cell's image has in the local engine."""
+    return f"builder/{re.sub(r'[^a-z0-9]+', '-', project.lower())}:{cell_id}"
 
 
 @dataclass(frozen=True)

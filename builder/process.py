@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,11 +46,27 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
     _signal(child, signal.SIGKILL)
 
 
-def stop_all() -> None:
-    """After Ctrl-C: ends the children of every thread, and makes those threads raise KeyboardInterrupt."""
-    interrupted.set()
-    for child in list(_running):
-        _stop(child)
+@contextlib.contextmanager
+def stopping_on_interrupt() -> Iterator[None]:
+    """Around a wait for threads: Ctrl-C ends their children too, and makes them raise KeyboardInterrupt."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        interrupted.set()
+        for child in list(_running):
+            _stop(child)
+        raise
+
+
+@contextlib.contextmanager
+def _watched(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Ends the child's group if this process is killed: the watcher's input then closes with nothing written."""
+    argv = ["/bin/sh", "-c", 'read -r _ || kill -s TERM -- "-$0"', str(child.pid)]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as watcher:
+        try:
+            yield
+        finally:
+            watcher.communicate(b"done\n")
 
 
 def run(
@@ -88,7 +104,7 @@ def run(
 
     timer = threading.Timer(timeout or 0, expire)
     _running.add(child)
-    with child:
+    with child, _watched(child) if on_line else contextlib.nullcontext():
         try:
             if timeout:
                 timer.start()

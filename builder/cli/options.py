@@ -13,3 +13,17 @@ Selectors = Annotated[
     typer.Argument(metavar="[SEL]...", help="Cells: an id, a part of one, a glob, a card or `native`. Default: all."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document; progress goes to standard error.")]
+Locked = Annotated[
+    bool, typer.Option("--locked", help="Leave the lock alone; refuse if it is stale or has unlocked inputs.")
+]
+Engine = Annotated[
+    str, typer.Option("--engine", envvar="BUILDER_ENGINE", metavar="auto|docker|podman|host", help="Where to build.")
+]
+Base = Annotated[
+    str | None, typer.Option("--base", envvar="BUILDER_BASE", metavar="IMAGE", help="Build on this image instead.")
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Compile jobs in all. Default: from cores and memory."),
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the build's output as it comes.")]

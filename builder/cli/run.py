@@ -14,14 +14,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from builder.build.engines.cli import OWNER_LABEL, ContainerCli
+from builder.build.engines.cli import ContainerCli
 from builder.cli.options import File, Json
 from builder.cli.output import say
 from builder.cli.results import finish
 from builder.compat import Data
 from builder.diagnose.gpus import Gpu, probe_gpus
 from builder.errors import HostError, InputError
-from builder.labels import StackLabel
+from builder.labels import OWNER_LABEL, StackLabel
 from builder.results import FILE_NAME, Result
 from builder.smoke.devices import best_gpus, device_flags, driver_fault, is_remote
 from builder.smoke.places import CONTAINER_FLAGS

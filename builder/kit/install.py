@@ -92,7 +92,8 @@ def solve(specs: list[str], subdir: str, prefer: list[Any]) -> list[Any]:
     import rattler
 
     host = [("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28")]
-    virtual = [rattler.GenericVirtualPackage(rattler.PackageName(n), rattler.Version(v), "0") for n, v in host]
+    build = rattler.BuildString("0")
+    virtual = [rattler.GenericVirtualPackage(rattler.PackageName(n), rattler.Version(v), build) for n, v in host]
     platforms: list[Any] = [subdir, "noarch"]
     return asyncio.run(
         rattler.solve([channel()], specs, platforms=platforms, virtual_packages=virtual, locked_packages=prefer)
@@ -101,13 +102,13 @@ def solve(specs: list[str], subdir: str, prefer: list[Any]) -> list[Any]:
 
 def record(line: str) -> Any:
     """From `channel/subdir/file#sha256`."""
-    from rattler import PackageRecord, RepoDataRecord
+    from rattler import BuildString, PackageRecord, RepoDataRecord
 
     path, sha256 = line.split("#")
     channel_name, subdir, file = path.split("/")
     name, version, build = re.sub(r"\.(conda|tar\.bz2)$", "", file).rsplit("-", 2)
     base = channel(channel_name).base_url
-    package = PackageRecord(name, version, build, 0, subdir, sha256=bytes.fromhex(sha256))
+    package = PackageRecord(name, version, BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
     return RepoDataRecord(package, file, f"{base}{subdir}/{file}", base)
 
 
@@ -206,8 +207,10 @@ def load_secrets(folder: Path = Path("/run/secrets")) -> None:
 
 
 def main(command: str, *args: str) -> None:
-    if "BUILDER_UV" not in os.environ:  # which the host engine sets
+    if "BUILDER_UV" not in os.environ:  # which the host engine sets, with caches of its own
         load_secrets()
+        caches = "/var/cache/builder"
+        os.environ.update(RATTLER_CACHE_DIR=f"{caches}/conda", UV_CACHE_DIR=f"{caches}/wheels", UV_LINK_MODE="copy")
     if command == "exec":
         os.execvp(args[0], args)
     os.umask(0o022)

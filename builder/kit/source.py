@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from . import EPOCH, KitError, ignore
+from . import KitError, ignore
 
 # Left by an earlier build. A reused one would keep that build's arch.
 _LEFTOVER = re.compile(r"(.*/)?(__pycache__|[^/]*\.egg-info|build/(lib(\.[^/]*)?|temp\.[^/]*|bdist\.[^/]*))")
@@ -76,7 +76,7 @@ def is_executable(path: Path) -> bool:
 
 
 def copy_files(files: Mapping[str, Path], target: Path) -> None:
-    """The copy has fixed times and modes, whatever the umask and the clock."""
+    """The copy has fixed modes, whatever the umask. Its times stay new: BuildKit spots an edit by them."""
     target.mkdir(parents=True, exist_ok=True)
     for name, path in files.items():
         copy = target / name
@@ -86,10 +86,8 @@ def copy_files(files: Mapping[str, Path], target: Path) -> None:
         else:
             shutil.copyfile(path, copy)
             copy.chmod(0o755 if is_executable(path) else 0o644)
-        os.utime(copy, (EPOCH, EPOCH), follow_symlinks=False)
     for folder, _, _ in os.walk(target):
         os.chmod(folder, 0o755)
-        os.utime(folder, (EPOCH, EPOCH))
 
 
 def main(argv: list[str]) -> None:

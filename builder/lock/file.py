@@ -1,0 +1,133 @@
+"""matrix.lock: JSON with one package a line, so that its diffs can be read."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from builder.errors import FileProblems, Problem
+from builder.lock.metadata import Metadata
+from builder.lock.model import ImagePin, Layer, Package, SourcePin
+
+FORMAT = 1
+_REWRITE = "restore it from version control, or delete it and run `builder lock`"
+_WORD = r"[\w.!+-]+"
+
+
+@dataclass
+class Lock:
+    images: dict[str, ImagePin] = field(default_factory=dict)
+    sources: dict[str, tuple[SourcePin, Metadata]] = field(default_factory=dict)
+    layers: dict[str, Layer] = field(default_factory=dict)
+
+
+def _checked(value: Any, pattern: str, what: str) -> str:
+    """These values go into Dockerfiles and package lists."""
+    if not isinstance(value, str) or not re.fullmatch(pattern, value, re.ASCII):
+        raise ValueError(f"{value!r} is not {what}", str(value))
+    return value
+
+
+def _optional(row: Mapping[str, Any], key: str, pattern: str, what: str) -> str | None:
+    return _checked(row[key], pattern, what) if row.get(key) is not None else None
+
+
+def _package(kind: str, row: Mapping[str, Any]) -> Package:
+    files = tuple(
+        (_checked(name, _WORD, "a file name"), _checked(sha256, "[0-9a-f]{64}", "a sha256"))
+        for name, sha256 in row["files"].items()
+    )
+    if not files:
+        raise ValueError(f"{row['name']} has no file", row["name"])
+    name, version = _checked(row["name"], r"\w[\w.+-]*", "a name"), _checked(row["version"], _WORD, "a version")
+    return Package(kind, name, version, _checked(row["from"], r"[\w-]+(/[\w-]+)?", "a channel or index"), files)
+
+
+def _parse(document: Mapping[str, Any]) -> Lock:
+    lock = Lock()
+    for name, row in document["images"].items():
+        lock.images[name] = ImagePin(name, _optional(row, "digest", "sha256:[0-9a-f]{64}", "a digest"), _why(row))
+    for name, row in document["sources"].items():
+        pin = SourcePin(
+            _optional(row, "file", _WORD, "a file name"),
+            _optional(row, "sha256", "[0-9a-f]{64}", "a sha256"),
+            _optional(row, "commit", "[0-9a-f]{40,64}", "a commit"),
+            _why(row),
+        )
+        said = {key: tuple(value) if isinstance(value, list) else value for key, value in row["metadata"].items()}
+        lock.sources[name] = (pin, Metadata(**said))
+    for key, row in document["layers"].items():
+        packages = tuple(_package(kind, each) for kind in ("conda", "wheel") for each in row.get(kind, ()))
+        lock.layers[key] = Layer(tuple(row["specs"]), packages, _why(row))
+    return lock
+
+
+def _why(row: Mapping[str, Any]) -> str | None:
+    reason = _optional(row, "unlocked", "[ -~]+", "a reason")
+    if not reason and not {"digest", "sha256", "commit", "conda", "wheel"}.intersection(
+        k for k in row if row[k] is not None
+    ):
+        raise ValueError("an entry is neither pinned nor marked as unlocked", "")
+    return reason
+
+
+def read_lock(path: Path) -> Lock:
+    """An empty lock if there is no file."""
+    if not path.exists():
+        return Lock()
+    text = path.read_bytes().decode("utf-8-sig", errors="replace")
+
+    def problem(at: int, message: str, fix: str = _REWRITE) -> FileProblems:
+        return FileProblems([Problem(path.name, text.count("\n", 0, max(at, 0)) + 1, message, fix)])
+
+    if conflict := re.search(r"^(<{7}|={7}|>{7})", text, re.MULTILINE):
+        fix = "take either side (`git checkout --theirs matrix.lock`), then run `builder lock`"
+        raise problem(conflict.start(), "the lock holds an unresolved merge conflict", fix)
+    try:
+        document = json.loads(text)
+        if document["version"] > FORMAT:
+            message = f"the lock is in format {document['version']}, and this builder reads up to {FORMAT}"
+            raise problem(text.find('"version"'), message, "upgrade builder")
+        return _parse(document)
+    except json.JSONDecodeError as error:
+        raise problem(error.pos, f"the lock is corrupt: {error.msg}") from None
+    except ValueError as error:
+        raise problem(text.find(error.args[-1]), f"the lock is corrupt: {error.args[0]}") from None
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise problem(0, f"the lock is corrupt: a field is missing or of the wrong kind ({error})") from None
+
+
+def _set(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in row.items() if value is not None}
+
+
+def _block(rows: list[str], brackets: str, depth: int) -> str:
+    inner = ",".join(f"\n{'  ' * (depth + 1)}{row}" for row in rows)
+    return brackets[0] + inner + (f"\n{'  ' * depth}" if rows else "") + brackets[1]
+
+
+def _layer(layer: Layer) -> str:
+    rows = [f'"specs": {json.dumps(layer.specs)}']
+    if layer.unlocked:
+        rows.append(f'"unlocked": {json.dumps(layer.unlocked)}')
+    else:
+        listed = [
+            {"name": p.name, "version": p.version, "from": p.origin, "files": dict(p.files)} for p in layer.packages
+        ]
+        kind = layer.packages[0].kind if layer.packages else "wheel"
+        rows.append(f'"{kind}": {_block([json.dumps(row) for row in listed], "[]", 3)}')
+    return _block(rows, "{}", 2)
+
+
+def lock_text(lock: Lock) -> str:
+    sections = {
+        "images": {n: json.dumps(_set({"digest": p.digest, "unlocked": p.unlocked})) for n, p in lock.images.items()},
+        "sources": {n: json.dumps({**_set(asdict(p)), "metadata": asdict(m)}) for n, (p, m) in lock.sources.items()},
+        "layers": {key: _layer(layer) for key, layer in lock.layers.items()},
+    }
+    rows = [f'"version": {FORMAT}']
+    for name, entries in sections.items():
+        rows.append(f'"{name}": ' + _block([f"{json.dumps(key)}: {entries[key]}" for key in sorted(entries)], "{}", 1))
+    return _block(rows, "{}", 0) + "\n"

@@ -1,0 +1,85 @@
+"""Looks cells up in the lock. Nothing here opens a connection."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+from builder.errors import InputError
+from builder.lock.file import Lock, read_lock
+from builder.lock.metadata import Metadata, read_metadata
+from builder.lock.model import ImagePin, Layer, Pins, SourcePin
+from builder.lock.requests import Request, asked_features, base_images, requests
+from builder.plan.cell import Cell
+from builder.spec.model import Source
+from builder.workspace import Workspace
+
+MISSING = "not in matrix.lock"
+_ARCH_FREE = attrgetter(*(f.name for f in fields(Cell) if f.name not in ("id", "arch", "findings", "resolved")))
+
+
+def source_key(source: Source) -> str | None:
+    """None for a folder, which the lock does not hold."""
+    return f"pypi {source.pypi}" if source.pypi else f"git {source.git} {source.rev}" if source.git else None
+
+
+class Lookup:
+    """Cells that differ only in their arch get the same Pins object."""
+
+    def __init__(self, workspace: Workspace, lock: Lock | None = None) -> None:
+        self.workspace = workspace
+        self.lock = read_lock(workspace.lock_path) if lock is None else lock
+        self._folders: dict[str, Metadata] = {}
+        self._pins: dict[object, Pins] = {}
+
+    def source(self, source: Source) -> tuple[SourcePin, Metadata]:
+        if key := source_key(source):
+            return self.lock.sources.get(key) or (SourcePin(unlocked=MISSING), Metadata())
+        folder = source.folder or "."
+        if folder not in self._folders:
+            self._folders[folder] = read_metadata(self.workspace.root / folder)
+        return SourcePin(), self._folders[folder]
+
+    def metadata(self, cell: Cell) -> Metadata:
+        return self.source(cell.project.source)[1]
+
+    def requests(self, cell: Cell) -> dict[str, Request]:
+        return requests(cell, self.metadata(cell))
+
+    def layer(self, request: Request) -> Layer:
+        if not request.specs:
+            return Layer()
+        found = self.lock.layers.get(request.key)
+        return found if found and not found.unlocked else Layer(request.specs, (), found.unlocked if found else MISSING)
+
+    def image(self, name: str) -> ImagePin:
+        if "@" in name:
+            return ImagePin(name, name.partition("@")[2])
+        return self.lock.images.get(name) or ImagePin(name, unlocked=MISSING)
+
+    def pins(self, cell: Cell) -> Pins:
+        resolved = cell.resolved
+        key = (_ARCH_FREE(cell), resolved.torch_build, resolved.triton, resolved.gcc, frozenset(asked_features(cell)))
+        if key not in self._pins:
+            parts: dict[str, Any] = {name: self.layer(request) for name, request in self.requests(cell).items()}
+            parts.update({role: self.image(name) for role, name in base_images(cell).items()})
+            self._pins[key] = Pins(**parts, source=self.source(cell.project.source)[0])
+        return self._pins[key]
+
+
+def load_pins(workspace: Workspace, cells: Iterable[Cell]) -> dict[str, Pins]:
+    lookup = Lookup(workspace)
+    return {cell.id: lookup.pins(cell) for cell in cells}
+
+
+def refuse_unlocked(unlocked: dict[str, dict[str, str]]) -> None:
+    """For --locked. Takes, for each cell id, its inputs that are not pinned and why."""
+    lines = [f"  {cell_id}: {name}: {why}" for cell_id, inputs in unlocked.items() for name, why in inputs.items()]
+    if lines:
+        stale = any(MISSING in inputs.values() for inputs in unlocked.values())
+        head = "matrix.lock is stale" if stale else "some inputs are unlocked"
+        more = [f"  and {len(lines) - 12} more"] if len(lines) > 12 else []
+        raise InputError(
+            "\n".join([f"{head}, which --locked refuses:", *lines[:12], *more]),
+            "run `builder lock` where these can be reached, and name any --base by its digest",
+        )

@@ -1,0 +1,146 @@
+"""What each layer of a cell asks for. Cells that ask for the same share one entry of the lock."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from builder.files import sha256_text
+from builder.lock.metadata import Metadata
+from builder.plan.cell import Cell
+
+DEFAULT_BASE = "docker.io/library/python:3.12-slim-trixie"
+GLIBC = "2.28"
+_INSTALLER = ("py-rattler>=0.30,<0.31", "uv>=0.9")
+_BUILD_TOOLS = ("ccache>=4.9", "cmake>=3.28,<4", "make", "ninja", "patchelf")  # CMake 4 refuses many older projects
+_OF_TOOLCHAIN = ("torch", "cmake", "ninja")  # build requirements that the cell meets by itself
+
+
+@dataclass(frozen=True)
+class Request:
+    layer: str
+    kind: str  # conda or wheel
+    platform: str
+    specs: tuple[str, ...]
+    python: str = ""
+    index: str | None = None  # torch's, beside the default one
+    overrides: tuple[str, ...] = ()
+    beside: "Request | None" = None  # the layer that this one adds to
+    typed: tuple[tuple[str, str], ...] = ()  # a spec that holds the newest known patch, and what was typed for it
+
+    @cached_property
+    def key(self) -> str:
+        """Made from what was typed, so that a patch release in newer data leaves the entry frozen."""
+        specs = [dict(self.typed).get(spec, spec) for spec in (*self.specs, "", *self.overrides)]
+        below = self.beside.key if self.beside else ""
+        return f"{self.layer}-{sha256_text(self.platform, self.python, self.index or '', below, *specs)[:12]}"
+
+
+def series(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def name_of(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement, maxsplit=1)[0]).lower()
+
+
+def has_triton(cell: Cell) -> bool:
+    return bool(cell.triton or cell.resolved.triton or "triton" in cell.project.needs)
+
+
+def asked_features(cell: Cell) -> set[str]:
+    """Those that the project needs, and those that it wants and the cell has."""
+    return {*cell.project.needs, *cell.resolved.features.intersection(cell.project.wants)}
+
+
+def conda_subdir(platform: str) -> str:
+    return "linux-aarch64" if platform == "linux/arm64" else "linux-64"
+
+
+def _toolchain(cell: Cell) -> list[str]:
+    if cell.toolkit == "image" or not cell.cuda:
+        return [f"binutils_impl_{conda_subdir(cell.platform)}", *_BUILD_TOOLS]
+    nvcc, cublas = "cuda-nvcc", "libcublas-dev"
+    if cell.cuda != series(cell.cuda) and cell.resolved.nvcc:
+        nvcc += f"={cell.resolved.nvcc}"
+        cublas += f"={cell.resolved.toolkit_cublas}" if cell.resolved.toolkit_cublas else ""
+    compiler = [f"gxx={cell.gcc or cell.resolved.gcc}", f"sysroot_{conda_subdir(cell.platform)}={GLIBC}"]
+    return [f"cuda-version={series(cell.cuda)}", nvcc, "cuda-cudart-dev", cublas, *compiler, *_BUILD_TOOLS]
+
+
+def _python(cell: Cell) -> list[str]:
+    specs = [f"python={cell.python}", "libstdcxx"]
+    if has_triton(cell):  # its JIT compiles a launcher in C
+        specs += [f"gcc={cell.resolved.gcc}", f"sysroot_{conda_subdir(cell.platform)}={GLIBC}"]
+    return specs
+
+
+def _mpi_and_extras(cell: Cell) -> list[str]:
+    resolved = cell.resolved
+    extras = list(cell.project.conda)
+    if cell.cuda and cell.toolkit == "conda" and not cell.torch:  # torch's wheels bring their own
+        extras += sorted(asked_features(cell) & {"cudnn", "nccl"})
+    if extras and cell.cuda:
+        extras.append(f"cuda-version={series(cell.cuda)}")
+    if not resolved.mpi_abi:
+        return extras
+    own_version = resolved.mpi_version if resolved.mpi_flavour == resolved.mpi_abi else None
+    # Cray MPICH, Intel MPI and MVAPICH are swapped in at run time, and have nothing that MPICH 5 added.
+    stand_in = "mpich=4" if resolved.mpi_flavour != resolved.mpi_abi == "mpich" else resolved.mpi_abi
+    return [f"{resolved.mpi_abi}={own_version}" if own_version else stand_in, *extras]
+
+
+def torch_index(cell: Cell) -> str | None:
+    return (cell.torch_index or cell.resolved.torch_index) if cell.torch else None
+
+
+def _wheels(cell: Cell, metadata: Metadata) -> Request:
+    resolved = cell.resolved
+    specs, typed, overrides = ["pip"], [], []
+    if cell.torch:
+        version, _, build = cell.torch.partition("+")
+        if not cell.torch_index:
+            build = (resolved.torch_build or build) if resolved.torch_index else ""
+        torch = f"torch=={resolved.torch or version}" + (f"+{build}" if build else "")
+        specs += [torch, "numpy" if resolved.numpy2 else "numpy<2", "setuptools" + "<70" * (not resolved.numpy2)]
+        typed.append((torch, f"torch=={version}+{build}"))
+    if cell.triton:
+        triton = f"{resolved.triton_package if cell.torch else 'triton'}=={resolved.triton or cell.triton}"
+        specs.append(triton)
+        overrides.append(triton)
+        typed.append((triton, f"triton=={cell.triton}"))
+    elif has_triton(cell) and not cell.torch:
+        specs.append("triton")
+    if has_triton(cell) and not cell.torch:
+        specs.append("setuptools")
+    specs += sorted({*cell.project.requires, *(metadata.requires if cell.project.build == "wheel" else ())})
+    return Request(
+        "wheels", "wheel", cell.platform, tuple(dict.fromkeys(specs)), series(cell.python), torch_index(cell),
+        tuple(overrides), typed=tuple(typed),
+    )  # fmt: skip
+
+
+def requests(cell: Cell, metadata: Metadata) -> dict[str, Request]:
+    """By layer, each after the one that it adds to."""
+    python = Request("python", "conda", cell.platform, tuple(_python(cell)))
+    wheels = _wheels(cell, metadata)
+    own = metadata.build_requires if cell.project.build == "wheel" else ()
+    backend = sorted({*(spec for spec in own if name_of(spec) not in _OF_TOOLCHAIN), *cell.project.build_requires})
+    found = (
+        Request("installer", "wheel", cell.platform, _INSTALLER, "3.11"),
+        Request("toolchain", "conda", cell.platform, tuple(_toolchain(cell))),
+        python,
+        wheels,
+        Request("mpi", "conda", cell.platform, tuple(_mpi_and_extras(cell)), beside=python),
+        Request(
+            "backend", "wheel", cell.platform, tuple(backend), wheels.python, wheels.index, wheels.overrides, wheels
+        ),
+    )
+    return {request.layer: request for request in found}
+
+
+def base_images(cell: Cell) -> dict[str, str]:
+    """By the name of the field of Pins."""
+    from_vendor = cell.toolkit == "image" and not cell.base
+    base = cell.base or (cell.resolved.vendor_base if from_vendor else None) or DEFAULT_BASE
+    runtime = cell.runtime_base or (cell.resolved.vendor_runtime_base if from_vendor else None) or base
+    return {"installer_base": DEFAULT_BASE, "base": base, "runtime_base": runtime}

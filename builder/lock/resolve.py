@@ -1,0 +1,118 @@
+"""Asks py-rattler and uv for the packages of one layer."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from uv import find_uv_bin
+
+from builder import network, process
+from builder.files import cache_dir
+from builder.kit import KitError
+from builder.kit.fetch import retrying
+from builder.kit.install import mirrored
+from builder.lock.model import Layer, Package
+from builder.lock.requests import Request, conda_subdir
+
+UNREACHABLE = "its index could not be reached"
+UNSOLVABLE = "no packages meet its specs"
+_NO_SOLUTION = re.compile(r"No solution found|SolverError|Cannot solve|Couldn't parse|InvalidMatchSpec|Failed to build")
+
+
+class Unresolved(Exception):
+    """`reason` goes into the lock, so it names no host. `detail` is what the resolver said."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = network.redact(detail.strip())
+
+
+def tool_variables() -> dict[str, str]:
+    """What py-rattler, uv and the kit need on this host: the site's settings, and caches that `clean` knows."""
+    downloads = cache_dir() / "downloads"
+    return {
+        **network.variables(),
+        "RATTLER_CACHE_DIR": str(downloads / "conda"),
+        "UV_CACHE_DIR": str(downloads / "wheels"),
+        "BUILDER_UV": find_uv_bin(),
+    }
+
+
+def _failure(said: str) -> Unresolved:
+    return Unresolved(UNSOLVABLE if _NO_SOLUTION.search(said) else UNREACHABLE, said)
+
+
+def resolve(request: Request, beside: tuple[Package, ...], refresh: bool) -> Layer:
+    """The packages that the request adds to `beside`."""
+    packages = _conda(request, beside) if request.kind == "conda" else _wheels(request, beside, refresh)
+    return Layer(request.specs, tuple(sorted(packages, key=lambda package: package.name)))
+
+
+def _conda(request: Request, beside: tuple[Package, ...]) -> list[Package]:
+    held = [re.sub(r"\.(conda|tar\.bz2)$", "", package.files[0][0]).rsplit("-", 2) for package in beside]
+    subdir = conda_subdir(request.platform)
+    done = process.run(
+        [sys.executable, "-P", "-m", "builder.lock.conda"],
+        stdin=json.dumps({"specs": request.specs, "subdir": subdir, "beside": held}).encode(),
+        env={**os.environ, **tool_variables()},
+    )
+    if not done.ok:
+        raise _failure(done.stderr)
+    rows = json.loads(done.stdout)
+    return [Package("conda", r["name"], r["version"], r["origin"], ((r["file"], r["sha256"]),)) for r in rows]
+
+
+def _wheels(request: Request, beside: tuple[Package, ...], refresh: bool) -> list[Package]:
+    """Best is a solution of wheels alone that changes nothing in `beside`. Torch is held in any case."""
+    every = [f"{package.name}=={package.version}" for package in beside]
+    torch = [pin for pin in every if pin.startswith("torch==")]
+    attempts = [(tuple(held), only_wheels) for only_wheels in (True, False) for held in (every, torch)]
+    errors = []
+    for held, only_wheels in dict.fromkeys(attempts):
+        try:
+            found = _compile(request, held, ["--only-binary=:all:"] * only_wheels + ["--refresh"] * refresh)
+        except KitError as error:
+            errors.append(_failure(str(error)))
+            if errors[-1].reason == UNREACHABLE:
+                break
+        else:
+            return [package for package in found if f"{package.name}=={package.version}" not in every]
+    raise errors[-1]
+
+
+def _compile(request: Request, held: tuple[str, ...], options: list[str]) -> list[Package]:
+    machine = "aarch64" if request.platform == "linux/arm64" else "x86_64"
+    index = mirrored(request.index) if request.index else None
+    argv = [find_uv_bin(), "pip", "compile", "specs.in", "--format=pylock.toml", "--no-header", "--generate-hashes"]
+    argv += [f"--python-platform={machine}-manylinux_2_28", f"--python-version={request.python}", *options]
+    argv += [f"--python={sys.executable}", "--constraints=held.in", "--overrides=overrides.in", "--no-progress"]
+    argv += ["--index", index, "--index-strategy=unsafe-first-match"] if index else []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, lines in (("specs", request.specs), ("held", held), ("overrides", request.overrides)):
+            Path(scratch, f"{name}.in").write_text("\n".join(lines), encoding="utf-8")
+
+        def attempt() -> str:
+            done = process.run(argv, cwd=Path(scratch), env={**os.environ, **tool_variables()})
+            if not done.ok:
+                raise KitError(re.sub(r"(?m)^warning: .*\n", "", done.stderr))
+            return done.stdout
+
+        return [_package(row, index) for row in tomllib.loads(retrying(attempt)).get("packages", ())]
+
+
+def _package(row: dict[str, Any], index: str | None) -> Package:
+    files = row.get("wheels") or [row.get("sdist", {})]
+    if not all(file.get("hashes", {}).get("sha256") for file in files):
+        raise Unresolved("a package has no sha256", f"{row['name']} comes from a place that gives no sha256 for it")
+    places = [urlsplit(file.get("url") or file["path"]) for file in files]
+    names = [unquote(place.path.rpartition("/")[2]) for place in places]
+    origin = "torch-index" if index and places[0].hostname == urlsplit(index).hostname else "pypi"
+    hashes = [file["hashes"]["sha256"] for file in files]
+    return Package("wheel", row["name"], row["version"], origin, tuple(sorted(zip(names, hashes, strict=True))))
