@@ -1,0 +1,152 @@
+"""Keeps images/ equal to what was rendered, and touches nothing there that builder did not write.
+
+Each folder has a manifest: its own name, and the checksum of every file that was written into it. A copy of the
+folder under another name is therefore the user's, and so is a file that was edited in the folder of a cell that is gone.
+"""
+
+import contextlib
+import os
+import shutil
+import zlib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from builder.errors import InputError
+from builder.render.cell import Files
+from builder.render.lists import GENERATED
+
+MANIFEST = ".generated"
+STAGING = ".rendering"
+
+
+@dataclass
+class Changes:
+    """Paths are relative to images/."""
+
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # the user's own, in folders that are no longer cells
+
+
+@lru_cache(maxsize=256)
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def _with_manifest(name: str, files: Files) -> Files:
+    rows = "".join(f"{_checksum(content)} {path}\n" for path, content in files.items())
+    return {**files, MANIFEST: f"# {GENERATED}\n{name}\n{rows}".encode()}
+
+
+def _manifest(images: Path, name: str) -> dict[str, str]:
+    """Empty if the folder is not builder's."""
+    lines = (_read(f"{images}/{name}/{MANIFEST}") or b"").decode(errors="replace").splitlines()
+    if lines[:2] != [f"# {GENERATED}", name] or os.path.islink(f"{images}/{name}"):
+        return {}
+    rows = (line.partition(" ") for line in lines[2:])
+    return {path: checksum for checksum, _, path in rows if path and ".." not in path and not path.startswith("/")}
+
+
+class _Stager:
+    """Writes into the staging folder. Files with equal content become links to one, which is much faster."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._first: dict[bytes, str] = {}
+
+    def write(self, name: str, files: Files) -> None:
+        for folder in sorted({"", *(path.rpartition("/")[0] for path in files)}):
+            os.makedirs(f"{self.folder}/{name}/{folder}", exist_ok=True)
+        for path, content in files.items():
+            target = f"{self.folder}/{name}/{path}"
+            if path.startswith("kit/"):
+                first = self._first.setdefault(content, target)
+                with contextlib.suppress(OSError):  # the first of its kind, or a file system with no links
+                    os.link(first, target)
+                    continue
+            mode = 0o777 if path.endswith(".sh") else 0o666
+            with open(os.open(target, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+                file.write(content)
+
+
+def _refuse_foreign(images: Path, path: str) -> None:
+    content = _read(f"{images}/{path}")
+    if content is not None and GENERATED.encode() not in content[:200]:
+        raise InputError(f"{images.name}/{path} is in the way, and builder did not write it", "move it elsewhere")
+
+
+def _obsolete(images: Path, name: str, listed: dict[str, str], wanted: Collection[str], changes: Changes) -> None:
+    for path, checksum in listed.items():
+        content = None if path in wanted else _read(f"{images}/{name}/{path}")
+        if content is not None:
+            (changes.removed if _checksum(content) == checksum else changes.kept).append(f"{name}/{path}")
+
+
+def sync(
+    images: Path, rendered: Iterable[tuple[str, Files]], alive: Collection[str], loose: Files, *, write: bool
+) -> Changes:
+    """Brings the rendered folders and the `loose` files up to date, and removes the folders that are not `alive`.
+
+    Everything is written aside first, so that a full disk or a bad template leaves images/ as it was.
+    """
+    changes = Changes()
+    existing = {entry.name for entry in os.scandir(images) if entry.is_dir()} if images.is_dir() else set()
+    stager = _Stager(images / STAGING)
+    moves = []
+    made_images = write and not images.exists()
+    try:
+        if write:
+            shutil.rmtree(stager.folder, ignore_errors=True)
+        for name, files in rendered:
+            files = _with_manifest(name, files)
+            if name in existing:
+                listed = _manifest(images, name)
+                _obsolete(images, name, listed, files, changes)
+                files = {path: new for path, new in files.items() if _read(f"{images}/{name}/{path}") != new}
+                for path in files.keys() - listed.keys():
+                    _refuse_foreign(images, f"{name}/{path}")
+            paths = [f"{name}/{path}" for path in files] if name in existing else [name]
+            changes.written += paths
+            if write and files:
+                stager.write(name, files)
+                moves += paths
+        loose = {path: new for path, new in loose.items() if _read(f"{images}/{path}") != new}
+        for path in loose:
+            _refuse_foreign(images, path)
+        changes.written += loose
+        for name in sorted(existing.difference(alive)):
+            if listed := _manifest(images, name):
+                _obsolete(images, name, listed, (), changes)
+                changes.removed.append(f"{name}/{MANIFEST}")
+        if write:
+            if loose:
+                stager.write(".", loose)
+            _commit(images, [*moves, *loose], changes.removed)
+    finally:
+        if write:
+            shutil.rmtree(stager.folder, ignore_errors=True)
+        if made_images:
+            with contextlib.suppress(OSError):
+                images.rmdir()
+    return changes
+
+
+def _commit(images: Path, moves: list[str], removed: list[str]) -> None:
+    for path in moves:
+        if "/" in path:
+            (images / path).parent.mkdir(exist_ok=True)
+        os.replace(f"{images}/{STAGING}/{path}", f"{images}/{path}")
+    for path in removed:
+        (images / path).unlink()
+        with contextlib.suppress(OSError):  # it goes only when it is empty
+            (images / path).parent.rmdir()

@@ -1,0 +1,107 @@
+"""Builder's templates with the user's laid over them, in Jinja's sandbox."""
+
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import jinja2
+from jinja2 import nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from builder.errors import FileProblems, Problem, did_you_mean
+from builder.render import quoting
+from builder.render.templates import TEMPLATES
+
+NAMES = ("Dockerfile", "prepare.sh", "build.sh", "docker-build.sh")
+_OWN = "builder/"
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def join_path(self, template: str, parent: str) -> str:
+        """A template that extends its own name means builder's."""
+        return _OWN + template if template == parent else template
+
+
+class Templates:
+    def __init__(self, user_folder: Path) -> None:
+        self._folder = user_folder if user_folder.resolve() != TEMPLATES.resolve() else None
+        self._jinja = _Environment(
+            loader=jinja2.FunctionLoader(self._load),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self._jinja.filters.update(sh=quoting.sh, docker=quoting.docker)
+        self._templates: dict[str, jinja2.Template] = {}
+        problems = self._misnamed()
+        for name in NAMES:
+            try:
+                self._templates[name] = self._jinja.get_template(f"{name}.j2")
+            except FileProblems as error:
+                problems += error.problems
+            except jinja2.TemplateSyntaxError as error:
+                problems.append(Problem(f"templates/{error.name or name + '.j2'}", error.lineno, str(error.message)))
+        if problems:
+            raise FileProblems(problems)
+
+    def _misnamed(self) -> list[Problem]:
+        """Other files may be the project's own, but these were meant for builder, and would be passed over."""
+        found = [
+            path
+            for end in ("jinja", "jinja2")
+            for name in NAMES
+            if self._folder
+            for path in self._folder.glob(f"{name}.{end}")
+        ]
+        return [
+            Problem(f"templates/{path.name}", None, "builder does not read this file", f"did you mean {path.stem}.j2?")
+            for path in found
+        ]
+
+    def _load(self, name: str) -> tuple[str, str, Callable[[], bool]] | None:
+        parts = jinja2.loaders.split_template_path(name.removeprefix(_OWN))
+        own = TEMPLATES.joinpath(*parts)
+        theirs = self._folder.joinpath(*parts) if self._folder and not name.startswith(_OWN) else None
+        if theirs and theirs.is_file():
+            try:
+                text = theirs.read_text(encoding="utf-8-sig")
+            except UnicodeDecodeError:
+                raise FileProblems([Problem(f"templates/{name}", 1, "it is not UTF-8", "save it as UTF-8")]) from None
+            return self._as_override(name, text, own) if own.is_file() else text, f"templates/{name}", lambda: True
+        return (own.read_text(encoding="utf-8"), f"{_OWN}{own.name}", lambda: True) if own.is_file() else None
+
+    def _as_override(self, name: str, text: str, own: Path) -> str:
+        """A file of nothing but blocks extends builder's. One with other text, and no `extends`, replaces it."""
+        tree = self._jinja.parse(text, name)
+        printed = [part for node in tree.body if isinstance(node, nodes.Output) for part in node.nodes]
+        extends = tree.find(nodes.Extends)
+        if not extends and any(not isinstance(part, nodes.TemplateData) or part.data.strip() for part in printed):
+            return text
+        known = [block.name for block in self._jinja.parse(own.read_text(encoding="utf-8")).find_all(nodes.Block)]
+        if problems := [
+            Problem(
+                f"templates/{name}",
+                block.lineno,
+                f"{name} has no block {block.name!r}",
+                did_you_mean(block.name, known) or f"its blocks are {', '.join(known)}",
+            )
+            for block in tree.body
+            if isinstance(block, nodes.Block) and block.name not in known
+        ]:
+            raise FileProblems(problems)
+        return text if extends else f'{{% extends "{_OWN}{name}" %}}{text}'
+
+    def render(self, name: str, context: Mapping[str, object]) -> str:
+        try:
+            return self._templates[name].render(context)
+        except FileProblems:
+            raise
+        except Exception as error:  # a template can raise anything, such as ZeroDivisionError
+            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith("templates/")]
+            if not frames:
+                raise
+            word = str(error).split("'")[1] if isinstance(error, jinja2.UndefinedError) and "'" in str(error) else ""
+            fix = did_you_mean(word, context) or "docs/templates.md lists the blocks and the variables"
+            message = f"{type(error).__name__}: {error}"
+            raise FileProblems([Problem(frames[-1].filename, frames[-1].lineno, message, fix)]) from None
