@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tests.support.engines import bootstrapped
+
 
 @pytest.fixture
 def cli(tmp_path):
@@ -26,3 +28,9 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"skipped, which CI does not allow: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def base_image():
+    """The bootstrapped base, in Docker."""
+    return bootstrapped("docker")

@@ -1,6 +1,5 @@
 """The entry point. It imports only the command that was asked for."""
 
-import errno
 import importlib
 import os
 import signal
@@ -52,13 +51,6 @@ def make_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     return app
 
 
-def _host_error(error: OSError) -> HostError:
-    place = f" ({error.filename})" if error.filename else ""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return HostError(f"the disk is full{place}", "free some space (`builder clean`), and run the command again")
-    return HostError(f"{error.strerror or error}{place}", "check that the path exists and that you may use it")
-
-
 def main() -> None:
     asked = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -69,6 +61,6 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except (BuilderError, OSError) as caught:
-        error = caught if isinstance(caught, BuilderError) else _host_error(caught)
+        error = caught if isinstance(caught, BuilderError) else HostError.of(caught)
         print_error(error, as_json="--json" in sys.argv)
         sys.exit(error.exit_code)

@@ -2,17 +2,19 @@
 
 import json
 import os
+import resource
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from builder import process
 from builder.errors import HostError
+from builder.labels import OWNER_LABEL
 
 CONTAINER_ENGINES = ("docker", "podman")
-OWNER_LABEL = "builder.owner"  # on every image and container that builder makes, so that `clean` takes no other
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,17 @@ class ContainerCli:
 
     def argv(self, *args: str | Path) -> list[str]:
         """BUILDER_DOCKER and BUILDER_PODMAN name the program when it is not the one on PATH."""
-        return [os.environ.get(f"BUILDER_{self.name.upper()}") or self.name, *self.options, *map(str, args)]
+        program = os.environ.get(f"BUILDER_{self.name.upper()}") or self.name
+        return [program, *self.options, *map(str, args)]
+
+    def limits(self) -> list[str]:
+        """Podman asks for limits above this process's hard ones, which a sandbox or a batch job refuses."""
+        kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC} if self.name == "podman" else {}
+        return [
+            f"--ulimit={name}={hard}:{hard}"
+            for name, kind in kinds.items()
+            if (hard := resource.getrlimit(kind)[1]) > 0
+        ]
 
     def call(self, *args: str | Path, **options: Any) -> process.Done:
         return process.run(self.argv(*args), **options)
@@ -79,7 +91,8 @@ class ContainerCli:
     ) -> process.Done:
         """Runs a command in a new container with loopback only. The container is gone afterwards, come what may."""
         name = f"builder-{os.urandom(6).hex()}"
-        start = ["run", "--rm", "--name", name, "--label", f"{OWNER_LABEL}=builder", "--network", "none", *flags]
+        start = ["run", "--rm", "--name", name, "--label", f"{OWNER_LABEL}=builder", "--network", "none"]
+        start += [*self.limits(), *flags]
         start += ["--entrypoint", command[0], *(["--interactive"] if stdin is not None else [])]
         finished = False
         try:
@@ -89,3 +102,18 @@ class ContainerCli:
         finally:
             if not finished:
                 process.tidy_up(self.argv("rm", "--force", name))
+
+    @contextmanager
+    def container(self, image: str) -> Iterator[str]:
+        """A container that is never started, to read files from."""
+        name = f"builder-{os.urandom(6).hex()}"
+        try:
+            self.check("create", "--name", name, "--label", f"{OWNER_LABEL}=builder", "--network=none", image, "true")
+            yield name
+        finally:
+            process.tidy_up(self.argv("rm", "--force", "--volumes", name))
+
+    def copy_out(self, image: str, path: str, target: Path) -> None:
+        """The client writes the files, so they belong to the user."""
+        with self.container(image) as name:
+            self.check("cp", f"{name}:{path}", target)

@@ -1,0 +1,46 @@
+"""Picks the engine for a cell."""
+
+from collections.abc import Callable
+
+from builder.build.engines.cli import CONTAINER_ENGINES
+from builder.build.engines.container import ContainerEngine
+from builder.build.engines.host import HostEngine
+from builder.build.job import Engine, Job
+from builder.errors import HostError, InputError, did_you_mean
+
+ENGINES = (*CONTAINER_ENGINES, "host")
+
+
+class Chooser:
+    """`auto` takes the first engine that can do the job. An engine that is named never falls back."""
+
+    def __init__(self, asked: str, base: str | None, say: Callable[[str], None]) -> None:
+        if asked not in ("auto", *ENGINES):
+            choices = ("auto", *ENGINES)
+            raise InputError(
+                f"there is no engine {asked!r}", did_you_mean(asked, choices) or f"use {', '.join(choices)}"
+            )
+        self._auto, self._say = asked == "auto", say
+        self._said: set[str] = set()
+        every: list[Engine] = [*(ContainerEngine(name, base, say) for name in CONTAINER_ENGINES), HostEngine()]
+        self._engines = [engine for engine in every if asked in ("auto", engine.name)]
+
+    def choose(self, job: Job, prefer: str | None = None) -> Engine:
+        passed_over = []
+        for engine in sorted(self._engines, key=lambda engine: engine.name != prefer):
+            if reason := engine.cannot(job):
+                passed_over.append(f"{engine.name}: {reason}")
+                continue
+            why = "it needs no daemon" if engine.name == "host" else "it answers, and has the base image"
+            text = "\n  not ".join([f"engine: {engine.name}, the first that can do the job ({why})", *passed_over])
+            if self._auto and text not in self._said:
+                self._said.add(text)
+                self._say(text)
+            return engine
+        fix = "`builder doctor` shows what this host has" if self._auto else "mend that, or use --engine auto"
+        raise HostError(
+            "\n  ".join(
+                ["no engine can build this cell:" if self._auto else "the engine cannot build this cell:", *passed_over]
+            ),
+            fix,
+        )

@@ -1,0 +1,198 @@
+"""Builds with Docker (through BuildKit) or Podman."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from builder import network, process
+from builder.build.engines.bases import BOOTSTRAP_IMAGE, Bases, Unavailable
+from builder.build.engines.cli import ContainerCli
+from builder.build.job import Job, Run, wrong_machine
+from builder.errors import BuilderError, HostError
+from builder.files import cache_dir, scratch_folder
+from builder.kit import EPOCH
+from builder.labels import KEY_LABEL, OWNER_LABEL, local_image
+from builder.results import Result
+
+_STAGE = re.compile(
+    r"#\d+ \[([\w-]+) +\d+/\d+\] RUN|(?:\[\d+/\d+\] )?STEP 1/\d+: FROM \S+ AS ([\w-]+)|#\d+ (export)ing to"
+)
+_CCACHE = "--mount=type=cache,id=builder-ccache,target=/var/cache/builder/ccache"
+_MOVE_CCACHE = f"""\
+ARG BASE
+FROM ${{BASE}} AS inward
+ARG NONCE
+RUN {_CCACHE} --mount=type=bind,target=/saved cp -Rn /saved/. /var/cache/builder/ccache || true
+FROM ${{BASE}} AS copy
+ARG NONCE
+RUN {_CCACHE} cp -R /var/cache/builder/ccache /saved
+FROM scratch AS outward
+COPY --from=copy /saved /
+"""
+
+
+@dataclass(frozen=True)
+class _Built:
+    cli: ContainerCli
+    reference: str  # a temporary tag
+    name: str | None  # the tag that it gets; None if only its wheels are wanted
+    base: str
+
+    def accept(self, result: Result) -> Result:
+        if not self.name:
+            return replace(result, base=self.base)
+        self.cli.check("tag", self.reference, self.name)
+        image = self.cli.image(self.reference)
+        if not image:
+            raise HostError(f"{self.cli.name} lost the image just after building it", "run the command again")
+        return replace(result, image=self.name, digest=image.id, size=image.size, base=self.base)
+
+    def differences(self, result: Result) -> tuple[list[str], str]:
+        from builder.build.compare import image_differences
+
+        return image_differences(self.cli, str(result.digest), self.reference)
+
+
+class ContainerEngine:
+    def __init__(self, name: str, base: str | None, say: Callable[[str], None]) -> None:
+        self.name = name
+        self.cli = ContainerCli(name)
+        self.bases = Bases(self.cli, base, say=say)
+
+    @cached_property
+    def _silent(self) -> str | None:
+        return self.cli.silent_because() or (None if self._program else "its client has no buildx plugin")
+
+    @cached_property
+    def _program(self) -> list[str] | None:
+        """From version 23, the docker client builds through a plugin. An older client on PATH does without."""
+        if self.name != "docker":
+            return self.cli.argv()
+        others = [] if "BUILDER_DOCKER" in os.environ else [shutil.which("docker", path=p) for p in os.get_exec_path()]
+        for program in filter(None, [self.cli.argv()[0], *others]):
+            version = re.search(r"version (\d+)\.", process.run([program, "--version"]).stdout)
+            if (version and int(version[1]) < 23) or process.run([program, "buildx", "version"]).ok:
+                return [program]
+        return None
+
+    @cached_property
+    def _info(self) -> dict[str, object]:
+        return dict(json.loads(self.cli.check("info", "--format", "{{json .}}")))
+
+    def cannot(self, job: Job) -> str | None:
+        if reason := wrong_machine(job) or self._silent:
+            return reason
+        try:
+            self.bases.check(job)
+        except Unavailable as error:
+            made = self.cli.image(BOOTSTRAP_IMAGE)
+            hint = f"pass --base {BOOTSTRAP_IMAGE}" if made else "`builder bootstrap` makes one for --base"
+            return f"{error}; {hint if job.cell.toolkit == 'conda' else 'name an image with the toolkit as --base'}"
+        return None
+
+    def key(self, job: Job) -> str:
+        return job.key(*self.bases.identity(job))
+
+    def still_has(self, result: Result) -> bool:
+        if not result.image:
+            return True
+        tagged = self.cli.image(result.image)
+        # Another checkout of the project may have taken the tag.
+        return bool(tagged and tagged.id == result.digest) or self.cli.call("tag", str(result.digest), result.image).ok
+
+    def storage(self) -> Path | None:
+        store = self._info.get("store")
+        folder = Path(str(store["graphRoot"] if isinstance(store, dict) else self._info.get("DockerRootDir")))
+        return folder if os.path.exists(folder) else None
+
+    def _reproducible(self) -> list[str]:
+        if self.name == "podman":
+            return [f"--source-date-epoch={EPOCH}", "--rewrite-timestamp"] if self._podman_rewrites else []
+        if "containerd.snapshotter" not in str(self._info.get("DriverStatus")):
+            return []  # the classic image store cannot rewrite file times
+        if int(str(self._info["ServerVersion"]).split(".")[0]) < 26:  # BuildKit 0.13
+            return []
+        return [f"--build-arg=SOURCE_DATE_EPOCH={EPOCH}", "--output=type=image,rewrite-timestamp=true,unpack=false"]
+
+    @cached_property
+    def _podman_rewrites(self) -> bool:
+        return "--rewrite-timestamp" in self.cli.check("build", "--help")
+
+    def _build(self, *args: str | Path, on_line: Callable[[str], None]) -> process.Done:
+        env = {**os.environ, "DOCKER_BUILDKIT": "1", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
+        own = ["--progress=plain"]
+        if self.name == "podman":  # it keeps cache mounts under TMPDIR, where `clean` can then find them
+            env["TMPDIR"] = str(cache_dir() / "podman")
+            os.makedirs(env["TMPDIR"], exist_ok=True)
+            own = ["--layers", "--force-rm", f"--layer-label={OWNER_LABEL}=builder", "--identity-label=false"]
+            own += self.cli.limits()
+        argv = [*(self._program or ()), "build", f"--network={os.environ.get('BUILDER_NETWORK', 'host')}", *own, *args]
+        return process.run(argv, env=env, on_line=on_line)
+
+    @contextmanager
+    def build(self, job: Job, run: Run) -> Iterator[_Built]:
+        name = local_image(job.cell.project.name, job.cell.id + "-devel" * (job.target == "devel"))
+        reference = f"{name}-{os.urandom(4).hex()}"
+        arguments = {**self.bases.arguments(job), "MAX_JOBS": str(run.jobs)}
+        base = self.bases.images(job)["RUNTIME_BASE"]
+        flags = [f"--target={'devel' if job.target == 'devel' else 'runtime'}", f"--tag={reference}"]
+        flags += [f"--label={KEY_LABEL}={self.key(job)}", f"--label=org.opencontainers.image.base.name={base}"]
+        if run.fresh:
+            arguments["CCACHE_DIR"] = "/tmp/empty-ccache"
+            flags.append("--no-cache")
+        flags += [*self._reproducible(), *(f"--build-arg={key}={value}" for key, value in arguments.items())]
+
+        def on_line(line: str) -> None:
+            if stage := _STAGE.match(line):
+                run.stage(stage[stage.lastindex or 0])
+            run.log(line)
+
+        try:
+            with scratch_folder() as scratch, _secrets() as secrets:
+                # BuildKit knows a context by its folder's name, and its files by their size and time.
+                context = scratch / scratch.name
+                job.stage(context)
+                if run.fresh and self.name == "docker":  # --no-cache would empty the compiler cache of other builds
+                    text = (context / "Dockerfile").read_text(encoding="utf-8")
+                    (context / "Dockerfile").write_text(text.replace("id=builder-ccache", "id=builder-unused"), "utf-8")
+                done = self._build(*flags, *secrets, context, on_line=on_line)
+            if not done.ok:
+                if reason := self.cli.silent_because():
+                    raise HostError(f"{self.name} stopped during the build: {reason}", "start it, and build again")
+                raise BuilderError("the build failed")
+            self.cli.copy_out(reference, "/opt/builder/dist/.", run.out)
+            yield _Built(self.cli, reference, None if job.target == "wheels" else name, base)
+        finally:
+            process.tidy_up(self.cli.argv("rmi", "--no-prune", reference))
+
+    def move_ccache(self, job: Job, folder: Path, *, inward: bool) -> None:
+        with scratch_folder() as scratch:
+            (scratch / "Dockerfile").write_text(_MOVE_CCACHE)
+            flags = [f"--file={scratch}/Dockerfile", f"--build-arg=BASE={self.bases.images(job)['RUNTIME_BASE']}"]
+            flags += [f"--build-arg=NONCE={scratch.name}", f"--label={OWNER_LABEL}=builder"]
+            if inward:
+                done = self._build(*flags, "--target=inward", folder, on_line=lambda _: None)
+            else:
+                output = f"--output=type=local,dest={scratch}/saved"
+                done = self._build(*flags, "--target=outward", output, scratch, on_line=lambda _: None)
+            if not done.ok:
+                raise HostError(f"cannot move the compiler cache: {done.last_line}", "build without --ccache")
+            if not inward:
+                shutil.copytree(scratch / "saved", folder, dirs_exist_ok=True)
+
+
+@contextmanager
+def _secrets() -> Iterator[list[str]]:
+    """The settings are in a file that only this user can read, for as long as the build runs."""
+    with tempfile.NamedTemporaryFile("w", prefix="builder-network-", dir=os.environ.get("XDG_RUNTIME_DIR")) as file:
+        json.dump(network.settings(), file)
+        file.flush()
+        bundle = network.ca_bundle()
+        yield [f"--secret=id=network,src={file.name}", *([f"--secret=id=ca,src={bundle}"] if bundle else [])]

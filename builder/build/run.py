@@ -1,0 +1,177 @@
+"""Builds a selection: locks and renders what is missing, then takes each cell from the cheapest place that has it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from builder import results
+from builder.build import resources
+from builder.build.attempt import Progress, build_cell
+from builder.build.engines.choose import Chooser
+from builder.build.engines.container import ContainerEngine
+from builder.build.job import Engine, Job, make_jobs, source_tree
+from builder.build.schedule import run_all
+from builder.errors import BuilderError, HostError, InputError
+from builder.files import cache_dir, exclusive, sha256_file
+from builder.lock.pins import MISSING, Lookup, refuse_unlocked
+from builder.plan.cell import Cell
+from builder.render.cell import Renderer
+from builder.render.run import render
+from builder.results import Result
+from builder.workspace import Workspace
+
+_IMAGES = ("installer_base", "base", "runtime_base")
+
+
+@dataclass(frozen=True)
+class Options:
+    engine: str = "auto"
+    base: str | None = None
+    target: str = "runtime"
+    locked: bool = False
+    registry: str | None = None  # to pull from, instead of building
+    jobs: int | None = None
+    ccache: Path | None = None
+    check_disk: bool = True
+
+
+@dataclass
+class Prepared:
+    """Each selected cell is in one of the two."""
+
+    tasks: dict[str, tuple[Job, Engine]] = field(default_factory=dict)
+    settled: dict[str, Result] = field(default_factory=dict)
+
+
+def _lock(lookup: Lookup, cells: Sequence[Cell], options: Options, progress: Progress) -> tuple[Lookup, dict[str, str]]:
+    """Also returns what the resolver said of each entry that has no solution."""
+    unlocked = {cell.id: lookup.pins(cell).unlocked() for cell in cells}
+    if options.locked:
+        refuse_unlocked({i: {name: why for name, why in of.items() if why == MISSING} for i, of in unlocked.items()})
+    # A registry that gave no digest is not asked again at every build.
+    if options.locked or all(n in _IMAGES and why != MISSING for of in unlocked.values() for n, why in of.items()):
+        return lookup, {}
+    from builder.lock.update import update_lock
+
+    outcome = update_lock(lookup.workspace, cells, progress.say)
+    return Lookup(lookup.workspace), outcome.impossible
+
+
+def _unlocked(job: Job, engine: Engine) -> dict[str, str]:
+    """The inputs that this engine would use, and that nothing pins."""
+    inputs = {name: why for name, why in job.pins.unlocked().items() if name not in _IMAGES}
+    if not isinstance(engine, ContainerEngine):
+        return {name: why for name, why in inputs.items() if name != "installer"}
+    named = {role.lower(): name for role, name in engine.bases.images(job).items() if "@" not in name}
+    return {**inputs, **{role: f"{name} has no digest" for role, name in named.items()}}
+
+
+def prepare(
+    workspace: Workspace, cells: Sequence[Cell], options: Options, progress: Progress, *, same_engine: bool = False
+) -> Prepared:
+    """With `same_engine`, `auto` first tries the engine that built the cell last."""
+    chooser = Chooser(options.engine, options.base, progress.say)
+    renderer = Renderer(Lookup(workspace))
+    for cell in cells:  # bad input is refused before anything is written
+        renderer.files(cell)
+        if cell.project.source.folder:
+            source_tree(cell, renderer.lookup.pins(cell), workspace.file)
+    lookup, impossible = _lock(renderer.lookup, cells, options, progress)
+    if lookup is not renderer.lookup:
+        renderer = Renderer(lookup)
+    jobs = make_jobs(renderer, cells, options.target)
+    prepared = Prepared()
+    for cell in cells:
+        job = jobs[cell.id]
+        unsolved = [impossible[r.key] for r in lookup.requests(cell).values() if r.key in impossible]
+        if isinstance(job, BuilderError) or unsolved:
+            note = job.message if isinstance(job, BuilderError) else "\n".join(["it cannot be locked:", *unsolved])
+            prepared.settled[cell.id] = Result(cell.id, "failed", note=note)
+            continue
+        try:
+            last = _last_result(workspace.dist, cell.id) if same_engine else None
+            prepared.tasks[cell.id] = (job, chooser.choose(job, last.engine if last else None))
+        except HostError as error:
+            prepared.settled[cell.id] = Result(cell.id, "skipped", note=f"{error.message}\nfix: {error.fix}")
+    if options.locked:
+        refuse_unlocked({cell_id: _unlocked(*task) for cell_id, task in prepared.tasks.items()})
+    render(workspace, cells, renderer.files, bake=False)
+    return prepared
+
+
+def _last_result(dist: Path, cell_id: str) -> Result | None:
+    try:
+        return results.load(dist, cell_id)
+    except InputError as error:
+        if error.fix == "upgrade builder":
+            raise
+        return None  # a damaged record proves nothing
+
+
+def _current(job: Job, engine: Engine, dist: Path) -> Result | None:
+    """The last build, if it had the same inputs and all that it made is still there."""
+    last = _last_result(dist, job.cell.id)
+    if not last or "audited" not in last.evidence or (last.engine, last.key) != (engine.name, engine.key(job)):
+        return None
+    wheels = {dist / last.id / name: sha256 for name, sha256 in last.wheels.items()}
+    if all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in wheels.items()) and engine.still_has(
+        last
+    ):
+        return replace(last, status="cached", note=f"it failed its last check: {last.note}" * (last.status == "failed"))
+    return None
+
+
+def _pulled(job: Job, engine: Engine, dist: Path, registry: str, progress: Progress) -> Result | None:
+    from builder.publish.fetch import fetch_built
+
+    if not isinstance(engine, ContainerEngine) or job.target != "runtime":
+        return None
+    with exclusive(dist / job.cell.id):
+        progress.stage(job.cell.id, f"asking {registry}")
+        return fetch_built(registry, job.cell.id, engine.key(job), engine.cli, dist)
+
+
+def build_prepared(workspace: Workspace, prepared: Prepared, options: Options, progress: Progress) -> dict[str, Result]:
+    dist, done, registry = workspace.dist, dict(prepared.settled), options.registry
+    for cell_id, (job, engine) in prepared.tasks.items():
+        found = _current(job, engine, dist)
+        try:
+            found = found or (_pulled(job, engine, dist, registry, progress) if registry else None)
+        except HostError as error:
+            progress.say(f"building instead of pulling: {error.message}")
+            registry = None
+        if found:
+            done[cell_id] = found
+            progress.done(found)
+    todo = {cell_id: task for cell_id, task in prepared.tasks.items() if cell_id not in done}
+    if not todo:
+        return done
+
+    def work(cell_id: str, jobs: int) -> Result:
+        job, engine = todo[cell_id]
+        with exclusive(dist / cell_id, lambda: progress.stage(cell_id, "waiting for another builder")):
+            result = _current(job, engine, dist) or build_cell(job, engine, dist, jobs, workspace.data, progress)
+        if "built" in result.evidence:
+            resources.note_built(engine.name, job.shared_layers)
+        progress.done(result)
+        return result
+
+    one_job_of = {engine: job for job, engine in todo.values()}
+    with exclusive(cache_dir(), lambda: progress.say("waiting for `builder clean`"), shared=True):
+        for engine, job in one_job_of.items():
+            if options.check_disk and (folder := engine.storage()):
+                layers = {k: size for j, e in todo.values() if e is engine for k, size in j.shared_layers.items()}
+                resources.check_disk(engine.name, folder, layers)
+            if options.ccache and options.ccache.is_dir():
+                engine.move_ccache(job, options.ccache, inward=True)
+        unbuilt = {i: [k for k in j.shared_layers if not resources.is_built(e.name, k)] for i, (j, e) in todo.items()}
+        done.update(run_all(unbuilt, options.jobs or resources.compile_slots(), work))
+        if options.ccache:
+            for engine, job in one_job_of.items():
+                engine.move_ccache(job, options.ccache, inward=False)
+    return done
+
+
+def build(workspace: Workspace, cells: Sequence[Cell], options: Options, progress: Progress) -> list[Result]:
+    done = build_prepared(workspace, prepare(workspace, cells, options, progress), options, progress)
+    return [done[cell.id] for cell in cells]

@@ -1,0 +1,39 @@
+"""Runs several cells at once, so that what they share is made once."""
+
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from builder import process
+
+T = TypeVar("T")
+MOST_AT_ONCE = 4
+
+
+def run_all(layers: Mapping[str, Collection[str]], slots: int, work: Callable[[str, int], T]) -> dict[str, T]:
+    """Calls `work(cell, jobs)` for each cell of `layers`, with `slots` compile jobs in all.
+
+    A cell waits while another is the first to make one of its layers. That one also fills the compiler cache.
+    """
+    waiting = list(layers)
+    made: set[str] = set()
+    running: dict[Future[T], tuple[str, int]] = {}
+    results = {}
+    with ThreadPoolExecutor(MOST_AT_ONCE) as pool, process.stopping_on_interrupt():
+        while waiting or running:
+            free = slots - sum(jobs for _, jobs in running.values())
+            making = {layer for cell, _ in running.values() for layer in layers[cell]} - made
+            starting: list[str] = []
+            for cell in waiting:
+                if len(starting) < min(free, MOST_AT_ONCE - len(running)) and making.isdisjoint(layers[cell]):
+                    starting.append(cell)
+                    making |= set(layers[cell]) - made
+            for position, cell in enumerate(starting):
+                jobs = free // len(starting) + (position < free % len(starting))
+                running[pool.submit(work, cell, jobs)] = (cell, jobs)
+                waiting.remove(cell)
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                cell, _ = running.pop(future)
+                results[cell] = future.result()
+                made.update(layers[cell])
+    return results

@@ -1,0 +1,53 @@
+"""builder build"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from builder.build.job import TARGETS
+from builder.build.run import Options, build
+from builder.cli.options import Base, Engine, File, Jobs, Json, Locked, Selectors, Verbose
+from builder.cli.progress import show_progress
+from builder.cli.results import finish
+from builder.errors import HostError, InputError, did_you_mean
+from builder.workspace import open_workspace
+
+
+def command(
+    selectors: Selectors = None,
+    file: File = None,
+    engine: Engine = "auto",
+    base: Base = None,
+    target: Annotated[
+        str, typer.Option(metavar="|".join(TARGETS), help="What to make, beside the wheels.")
+    ] = "runtime",
+    locked: Locked = False,
+    registry: Annotated[
+        str | None,
+        typer.Option(envvar="BUILDER_REGISTRY", metavar="REF", help="Look here, not in the matrix's registry."),
+    ] = None,
+    no_pull: Annotated[bool, typer.Option("--no-pull", help="Build even what the registry has.")] = False,
+    jobs: Jobs = None,
+    ccache: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Load the compiler cache from this folder, and save it there.")
+    ] = None,
+    no_disk_check: Annotated[bool, typer.Option("--no-disk-check", help="Build even if disk looks short.")] = False,
+    verbose: Verbose = False,
+    as_json: Json = False,
+) -> None:
+    """Lock and render what is missing, then build and audit images and wheels.
+
+    Example: builder build sm_89 --engine host
+    """
+    if target not in TARGETS:
+        raise InputError(f"there is no target {target!r}", did_you_mean(target, TARGETS) or f"use {', '.join(TARGETS)}")
+    workspace = open_workspace(file)
+    cells = workspace.select(selectors)
+    registry = None if no_pull else registry or workspace.spec.registry
+    options = Options(engine, base, target, locked, registry, jobs, ccache and ccache.absolute(), not no_disk_check)
+    with show_progress(verbose) as progress:
+        results = build(workspace, cells, options, progress)
+    finish(results, workspace.dist, as_json=as_json)
+    if any(result.status == "skipped" for result in results):
+        raise typer.Exit(HostError.exit_code)
