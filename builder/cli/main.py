@@ -4,13 +4,14 @@ import importlib
 import os
 import signal
 import sys
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from builder import __version__
 from builder.cli.output import print_error
 from builder.errors import BuilderError, HostError
+
+if TYPE_CHECKING:
+    import typer
 
 # Each is a module of this package, with a function `command`, or a Typer `app` if it has subcommands.
 COMMANDS = (
@@ -19,29 +20,29 @@ COMMANDS = (
 )  # fmt: skip
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"builder {__version__}")
-        raise typer.Exit
+def make_app(names: tuple[str, ...] = COMMANDS) -> "typer.Typer":
+    import typer
 
+    def show_version(asked: bool) -> None:
+        if asked:
+            print(f"builder {__version__}")
+            raise typer.Exit
 
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Judge, lock, build, audit, test and publish a matrix of CUDA and ROCm stacks.
+    def root(
+        version: Annotated[bool, typer.Option("--version", callback=show_version, help="Show the version.")] = False,
+    ) -> None:
+        """Judge, lock, build, audit, test and publish a matrix of CUDA and ROCm stacks.
 
-    Example: builder render && builder build sm_89
-    """
+        Example: builder render && builder build sm_89
+        """
 
-
-def make_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_root)
+    app.callback()(root)
     for name in names:
         module = importlib.import_module(f"builder.cli.{name}")
         if hasattr(module, "app"):
@@ -51,13 +52,25 @@ def make_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     return app
 
 
+def _plan_without_typer(words: list[str]) -> None:
+    """Exits, unless the command line needs the full parser."""
+    from builder.cli.plan_output import read_plain_arguments, show_plan
+
+    if arguments := read_plain_arguments(words):
+        sys.exit(show_plan(*arguments))
+
+
 def main() -> None:
     asked = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
+        if asked == ("plan",):
+            _plan_without_typer(sys.argv[2:])
         make_app(asked or COMMANDS)(prog_name="builder")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except (BuilderError, OSError) as caught:
