@@ -11,6 +11,7 @@ from builder.errors import InputError
 STACK_LABEL = "builder.stack"
 KEY_LABEL = "builder.key"  # the hash of all the inputs of the build
 OWNER_LABEL = "builder.owner"  # on every image and container that builder makes, so that `clean` takes no other
+LAYER_LABEL = "builder.layer"  # on the layers that Podman caches
 FORMAT = 1
 
 

@@ -5,7 +5,7 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from builder.errors import HostError
@@ -44,15 +44,20 @@ def is_built(engine: str, layer: str) -> bool:
     return _mark(engine, layer).exists()
 
 
-def note_built(engine: str, layers: Mapping[str, float]) -> None:
+def note_built(engine: str, layers: Iterable[str]) -> None:
     for layer in layers:
         _mark(engine, layer).parent.mkdir(parents=True, exist_ok=True)
         _mark(engine, layer).touch()
 
 
-def check_disk(engine: str, folder: Path, layers: Mapping[str, float]) -> None:
+def forget_layers(engine: str) -> None:
+    for mark in (cache_dir() / "layers").glob(f"{engine}-*"):
+        mark.unlink()
+
+
+def check_disk(engine: str, folder: Path, layers: Mapping[str, float], *, fresh: bool = False) -> None:
     """Counts the layers that this engine has not built yet. A container engine keeps each download beside its layer."""
-    new = sum(size for layer, size in layers.items() if not is_built(engine, layer))
+    new = sum(size for layer, size in layers.items() if fresh or not is_built(engine, layer))
     needed = _HEADROOM + new * (1 if engine == "host" else 2)
     free = shutil.disk_usage(folder).free
     if free < needed:

@@ -7,10 +7,11 @@ import typer
 
 from builder.build.job import TARGETS
 from builder.build.run import Options, build
-from builder.cli.options import Base, Engine, File, Jobs, Json, Locked, Selectors, Verbose
+from builder.cli.options import Base, Engine, File, Jobs, Json, Locked, NoDiskCheck, Selectors, Verbose
 from builder.cli.progress import show_progress
 from builder.cli.results import finish
 from builder.errors import HostError, InputError, did_you_mean
+from builder.results import Result
 from builder.workspace import open_workspace
 
 
@@ -32,7 +33,7 @@ def command(
     ccache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Load the compiler cache from this folder, and save it there.")
     ] = None,
-    no_disk_check: Annotated[bool, typer.Option("--no-disk-check", help="Build even if disk looks short.")] = False,
+    no_disk_check: NoDiskCheck = False,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -48,6 +49,11 @@ def command(
     options = Options(engine, base, target, locked, registry, jobs, ccache and ccache.absolute(), not no_disk_check)
     with show_progress(verbose) as progress:
         results = build(workspace, cells, options, progress)
-    finish(results, workspace.dist, as_json=as_json)
+    finish_builds(results, workspace.dist, as_json=as_json)
+
+
+def finish_builds(results: list[Result], dist: Path, *, as_json: bool) -> None:
+    """A cell is skipped when this host cannot build it."""
+    finish(results, dist, as_json=as_json)
     if any(result.status == "skipped" for result in results):
         raise typer.Exit(HostError.exit_code)

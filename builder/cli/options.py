@@ -27,3 +27,4 @@ Jobs = Annotated[
     typer.Option("--jobs", "-j", min=1, metavar="N", help="Compile jobs in all. Default: from cores and memory."),
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the build's output as it comes.")]
+NoDiskCheck = Annotated[bool, typer.Option("--no-disk-check", help="Build even if disk looks short.")]

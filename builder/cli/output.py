@@ -22,7 +22,7 @@ def paint(word: str, stream: TextIO | None = None) -> str:
 
 def say(text: str) -> None:
     """Progress and remarks go to standard error."""
-    print(text, file=sys.stderr, flush=True)
+    print(text + "\n", end="", file=sys.stderr, flush=True)  # one write, so that threads do not mix their lines
 
 
 def print_json(document: object) -> None:

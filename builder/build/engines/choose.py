@@ -11,15 +11,17 @@ from builder.errors import HostError, InputError, did_you_mean
 ENGINES = (*CONTAINER_ENGINES, "host")
 
 
+def check_engine_name(name: str) -> None:
+    choices = ("auto", *ENGINES)
+    if name not in choices:
+        raise InputError(f"there is no engine {name!r}", did_you_mean(name, choices) or f"use {', '.join(choices)}")
+
+
 class Chooser:
     """`auto` takes the first engine that can do the job. An engine that is named never falls back."""
 
     def __init__(self, asked: str, base: str | None, say: Callable[[str], None]) -> None:
-        if asked not in ("auto", *ENGINES):
-            choices = ("auto", *ENGINES)
-            raise InputError(
-                f"there is no engine {asked!r}", did_you_mean(asked, choices) or f"use {', '.join(choices)}"
-            )
+        check_engine_name(asked)
         self._auto, self._say = asked == "auto", say
         self._said: set[str] = set()
         every: list[Engine] = [*(ContainerEngine(name, base, say) for name in CONTAINER_ENGINES), HostEngine()]

@@ -25,6 +25,7 @@ class Image:
     env: list[str]
     layers: list[str]
     repo_digests: list[str]
+    created: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class ContainerCli:
             env=config.get("Env") or [],
             layers=found["RootFS"].get("Layers") or [],
             repo_digests=found.get("RepoDigests") or [],
+            created=found.get("Created") or "",
         )
 
     def run(

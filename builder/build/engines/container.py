@@ -15,10 +15,11 @@ from builder import network, process
 from builder.build.engines.bases import BOOTSTRAP_IMAGE, Bases, Unavailable
 from builder.build.engines.cli import ContainerCli
 from builder.build.job import Job, Run, wrong_machine
+from builder.build.resources import note_built
 from builder.errors import BuilderError, HostError
 from builder.files import cache_dir, scratch_folder
 from builder.kit import EPOCH
-from builder.labels import KEY_LABEL, OWNER_LABEL, local_image
+from builder.labels import KEY_LABEL, LAYER_LABEL, OWNER_LABEL, local_image
 from builder.results import Result
 
 _STAGE = re.compile(
@@ -44,6 +45,7 @@ class _Built:
     reference: str  # a temporary tag
     name: str | None  # the tag that it gets; None if only its wheels are wanted
     base: str
+    fixed_times: bool
 
     def accept(self, result: Result) -> Result:
         if not self.name:
@@ -52,12 +54,13 @@ class _Built:
         image = self.cli.image(self.reference)
         if not image:
             raise HostError(f"{self.cli.name} lost the image just after building it", "run the command again")
+        note_built(self.cli.name, [image.id[-64:]])  # so that `clean` knows it once it has lost its tag
         return replace(result, image=self.name, digest=image.id, size=image.size, base=self.base)
 
     def differences(self, result: Result) -> tuple[list[str], str]:
         from builder.build.compare import image_differences
 
-        return image_differences(self.cli, str(result.digest), self.reference)
+        return image_differences(self.cli, str(result.digest), self.reference, same_digest=self.fixed_times)
 
 
 class ContainerEngine:
@@ -131,7 +134,7 @@ class ContainerEngine:
         if self.name == "podman":  # it keeps cache mounts under TMPDIR, where `clean` can then find them
             env["TMPDIR"] = str(cache_dir() / "podman")
             os.makedirs(env["TMPDIR"], exist_ok=True)
-            own = ["--layers", "--force-rm", f"--layer-label={OWNER_LABEL}=builder", "--identity-label=false"]
+            own = ["--layers", "--force-rm", f"--layer-label={LAYER_LABEL}=1", "--identity-label=false"]
             own += self.cli.limits()
         argv = [*(self._program or ()), "build", f"--network={os.environ.get('BUILDER_NETWORK', 'host')}", *own, *args]
         return process.run(argv, env=env, on_line=on_line)
@@ -168,7 +171,9 @@ class ContainerEngine:
                     raise HostError(f"{self.name} stopped during the build: {reason}", "start it, and build again")
                 raise BuilderError("the build failed")
             self.cli.copy_out(reference, "/opt/builder/dist/.", run.out)
-            yield _Built(self.cli, reference, None if job.target == "wheels" else name, base)
+            yield _Built(
+                self.cli, reference, None if job.target == "wheels" else name, base, bool(self._reproducible())
+            )
         finally:
             process.tidy_up(self.cli.argv("rmi", "--no-prune", reference))
 

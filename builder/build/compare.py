@@ -1,0 +1,108 @@
+"""Finds where two builds differ, and guesses why."""
+
+import hashlib
+import re
+import subprocess
+import tarfile
+import zipfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from builder.build.engines.cli import ContainerCli
+from builder.errors import HostError
+
+T = TypeVar("T")
+_TEXT = re.compile(rb"[ -~]{4,}")
+_CAUSES = (
+    (r"\d\d:\d\d:\d\d|\b20\d\d-\d\d-\d\d|\b[A-Z][a-z]{2} +\d+ 20\d\d|\b1\d{9}\b", "a time; use $SOURCE_DATE_EPOCH"),
+    (r"tmpxft|/tmp/|\btmp\w{6}", "the name of a temporary file; compile with -c and -o, and link apart"),
+)
+_BY_CHANCE = "a random or changing value"
+
+
+def likely_cause(old: bytes, new: bytes) -> str:
+    """Judged from the text that only one of the two holds."""
+    before, after = _TEXT.findall(old), _TEXT.findall(new)
+    gone, come = set(before) - set(after), set(after) - set(before)
+    if not come and before != after and sorted(before) == sorted(after):
+        return "the same text in another order; sort what a glob or a set gives"
+    if not come:
+        return f"{_BY_CHANCE}, in binary data"
+    longest = sorted(come, key=lambda text: (-len(text), text))
+    for pattern, cause in _CAUSES:
+        for text in longest:
+            if (found := re.search(pattern, text.decode())) and any(re.search(pattern, was.decode()) for was in gone):
+                return f"{cause} ({text.decode()[max(0, found.start() - 20) :][:80]!r})"
+    return f"{_BY_CHANCE} ({longest[0].decode()[:80]!r})"
+
+
+def _differences(old: Mapping[str, T], new: Mapping[str, T], describe: Callable[[str], str]) -> list[str]:
+    lines = []
+    for name in sorted(old.keys() | new.keys()):
+        if name not in old or name not in new:
+            lines.append(f"{name}: only the {'first' if name in old else 'second'} build has it")
+        elif old[name] != new[name]:
+            lines.append(f"{name}: {describe(name)}")
+    return lines
+
+
+def wheel_differences(old: Path, new: Path) -> list[str]:
+    """For two wheels with different hashes. RECORD is left out: it only repeats the others."""
+    with zipfile.ZipFile(old) as first, zipfile.ZipFile(new) as second:
+        was, now = (
+            {i.filename: (i.CRC, i.file_size, i.external_attr) for i in z.infolist() if i.filename[-7:] != "/RECORD"}
+            for z in (first, second)
+        )
+
+        def describe(name: str) -> str:
+            if was[name][:2] == now[name][:2]:
+                return "its mode differs"
+            return f"likely {likely_cause(first.read(name), second.read(name))}"
+
+        return _differences(was, now, describe) or [f"{old.name}: the files are equal, but not the zip around them"]
+
+
+def _files(cli: ContainerCli, image: str) -> dict[str, tuple[str, int, int, int]]:
+    """Each file's content, mode and owner. The image is read as a stream, and nothing is stored."""
+    files: dict[str, tuple[str, int, int, int]] = {}
+    with (
+        cli.container(image) as name,
+        subprocess.Popen(cli.argv("export", name), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as export,
+    ):
+        try:
+            with tarfile.open(fileobj=export.stdout, mode="r|", bufsize=2**20) as tar:
+                for member in tar:
+                    content = f"{member.type!r} {member.linkname}"
+                    if member.islnk():
+                        content = files["/" + member.linkname][0]
+                    elif member.isfile() and (stream := tar.extractfile(member)):
+                        digest = hashlib.sha256()
+                        while chunk := stream.read(2**20):
+                            digest.update(chunk)
+                        content = digest.hexdigest()
+                    files["/" + member.name] = (content, member.mode, member.uid, member.gid)
+        except tarfile.TarError as error:
+            raise HostError(f"`{cli.name} export` broke off: {error}", "run the command again") from error
+    if export.returncode:
+        raise HostError(f"`{cli.name} export` failed", "run the command again")
+    return files
+
+
+def image_differences(cli: ContainerCli, old: str, new: str, *, same_digest: bool) -> tuple[list[str], str]:
+    """The differences, and what was compared. With `same_digest`, equal files are not enough."""
+    first, second = cli.image(old), cli.image(new)
+    if not first or not second:
+        raise HostError(f"{cli.name} no longer has the image to compare", "run the command again")
+    if first.id == second.id:
+        return [], f"the image digests are equal ({first.id})"
+    was, now = _files(cli, first.id), _files(cli, second.id)
+    lines = _differences(
+        was, now, lambda n: "its content differs" if was[n][0] != now[n][0] else "mode or owner differ"
+    )
+    lines += _differences(first.labels, second.labels, lambda _: "this label differs")
+    lines += ["the images' environments differ"] * (first.env != second.env)
+    if same_digest and first.created == second.created:
+        return lines or ["the image digests differ, though every file is the same"], "the image digests differ"
+    why = "the first was built without fixed file times" if same_digest else f"this {cli.name} cannot fix file times"
+    return lines, f"the content, mode and owner of {len(now)} files in the images were compared, not the digests: {why}"

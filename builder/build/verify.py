@@ -1,0 +1,68 @@
+"""Builds each cell a second time from nothing, and compares."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from builder import results
+from builder.build import resources
+from builder.build.attempt import Progress, explained, logged_run
+from builder.build.compare import wheel_differences
+from builder.build.job import Engine, Job
+from builder.build.run import Options, build_prepared, prepare
+from builder.compat import Data
+from builder.errors import BuilderError
+from builder.files import cache_dir, exclusive, sha256_file
+from builder.plan.cell import Cell
+from builder.results import Result
+from builder.workspace import Workspace
+
+_MOST_SHOWN = 20
+
+
+def _wheel_differences(built: Result, folder: Path, again: Path) -> list[str]:
+    second = {path.name: sha256_file(path) for path in again.glob("*.whl")}
+    if second.keys() != built.wheels.keys():
+        return [f"the wheels' names differ ({', '.join(sorted(second))}): likely a version made from a date or commit"]
+    changed = [name for name in sorted(second) if second[name] != built.wheels[name]]
+    return [line for name in changed for line in wheel_differences(folder / name, again / name)]
+
+
+def _rebuild(job: Job, engine: Engine, built: Result, dist: Path, jobs: int, data: Data, progress: Progress) -> Result:
+    folder = dist / built.id
+    log = folder / "verify.log"
+    try:
+        with (
+            logged_run(job, log, folder / ".building", jobs, progress, fresh=True) as run,
+            engine.build(job, run) as product,
+        ):
+            run.stage("compare")
+            differences, compared = _wheel_differences(built, folder, run.out), "the wheels differ"
+            if not differences:
+                differences, of_image = product.differences(built)
+                compared = f"the wheels are bit-identical; {of_image}"
+    except (BuilderError, OSError) as error:
+        return explained(built, error, log, data)  # not stored: it says nothing of the first build
+    more = [f"and {len(differences) - _MOST_SHOWN} more"] * (len(differences) > _MOST_SHOWN)
+    note = "\n".join([compared, *differences[:_MOST_SHOWN], *more])
+    proven = built.with_evidence(drop=("reproduced",)) if differences else built.with_evidence("reproduced")
+    stored = results.load(dist, built.id)
+    if stored and stored.digest == built.digest:  # its status stays: a failed test is still a failed test
+        results.save(dist, replace(stored, evidence=proven.evidence))
+    return replace(proven, status="failed" if differences else "passed", note=note)
+
+
+def verify(workspace: Workspace, cells: Sequence[Cell], options: Options, progress: Progress) -> list[Result]:
+    """A cell that is not built yet is built first."""
+    prepared = prepare(workspace, cells, options, progress, same_engine=True)
+    done = build_prepared(workspace, prepared, options, progress)
+    jobs = options.jobs or resources.compile_slots()
+    for cell_id, (job, engine) in prepared.tasks.items():
+        if done[cell_id].status in ("built", "cached"):
+            progress.say(f"{cell_id}: building again, with no layer cache and no compiler cache")
+            with exclusive(cache_dir(), shared=True), exclusive(workspace.dist / cell_id):
+                if options.check_disk and (folder := engine.storage()):
+                    resources.check_disk(engine.name, folder, job.shared_layers, fresh=True)
+                done[cell_id] = _rebuild(job, engine, done[cell_id], workspace.dist, jobs, workspace.data, progress)
+            progress.done(done[cell_id])
+    return [done[cell.id] for cell in cells]
