@@ -22,6 +22,5 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      # The script installs Debian's packages as root and starts its own Docker daemon, so it gets a machine to itself.
-      - name: Run .ci/run on Debian
-        run: docker run --rm --privileged --volume "$PWD:/src" --volume /tmp --workdir /src python:3.11-bookworm .ci/run
+      - name: Install the tools, lint and test
+        run: .ci/run

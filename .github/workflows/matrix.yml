@@ -21,7 +21,7 @@ env:
   BUILDER_SOURCE: "."
   BUILDER_REGISTRY: ghcr.io/${{ github.repository }}
   MATRIX: "matrix.yaml"
-  DIST: "dist"
+  FOLDER: "."
   # Pull requests, forks and other branches get no login and no self-hosted runner.
   PUBLISH: ${{ github.event_name != 'pull_request' && !github.event.repository.fork && github.ref_name == github.event.repository.default_branch }}
 
@@ -52,6 +52,20 @@ jobs:
           PASSWORD: ${{ github.token }}
           DOCKER_CONFIG: ${{ runner.temp }}/docker
         run: docker login "${BUILDER_REGISTRY%%/*}" --username "$USERNAME" --password-stdin <<< "$PASSWORD"
+      - name: Give every job the same lock
+        env:
+          DOCKER_CONFIG: ${{ runner.temp }}/docker
+        run: |
+          if ! builder lock -f "$MATRIX" --locked; then
+            echo "::warning::matrix.lock leaves inputs open, so this run pins them for itself. Commit its artifact named lock."
+            builder lock -f "$MATRIX"
+          fi
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: lock
+          path: ${{ env.FOLDER }}/matrix.lock
+          include-hidden-files: true
+          overwrite: true
       - name: List the jobs
         id: jobs
         env:
@@ -86,6 +100,10 @@ jobs:
           python-version: "3.12"
       - name: Install builder
         run: python -m pip install --quiet "${BUILDER_SOURCE:?set this repository variable to a path or git+https URL}"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: lock
+          path: ${{ env.FOLDER }}
       - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ${{ runner.temp }}/ccache
@@ -101,8 +119,9 @@ jobs:
         with:
           name: results-check-${{ strategy.job-index }}
           path: |
-            ${{ env.DIST }}/*/result.json
-            ${{ env.DIST }}/*/*.log
+            ${{ env.FOLDER }}/dist/*/result.json
+            ${{ env.FOLDER }}/dist/*/*.log
+          include-hidden-files: true
           overwrite: true
 
   build:
@@ -131,6 +150,10 @@ jobs:
           python-version: "3.12"
       - name: Install builder
         run: python -m pip install --quiet "${BUILDER_SOURCE:?set this repository variable to a path or git+https URL}"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: lock
+          path: ${{ env.FOLDER }}
       - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ${{ runner.temp }}/ccache
@@ -159,8 +182,9 @@ jobs:
         with:
           name: results-build-${{ strategy.job-index }}
           path: |
-            ${{ env.DIST }}/*/result.json
-            ${{ env.DIST }}/*/*.log
+            ${{ env.FOLDER }}/dist/*/result.json
+            ${{ env.FOLDER }}/dist/*/*.log
+          include-hidden-files: true
           overwrite: true
 
   digests:
@@ -183,6 +207,10 @@ jobs:
           python-version: "3.12"
       - name: Install builder
         run: python -m pip install --quiet "${BUILDER_SOURCE:?set this repository variable to a path or git+https URL}"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: lock
+          path: ${{ env.FOLDER }}
       - name: Log in to the registry
         env:
           USERNAME: ${{ github.actor }}
@@ -237,8 +265,9 @@ jobs:
         with:
           name: results-test-${{ strategy.job-index }}
           path: |
-            ${{ env.DIST }}/*/result.json
-            ${{ env.DIST }}/*/*.log
+            ${{ env.FOLDER }}/dist/*/result.json
+            ${{ env.FOLDER }}/dist/*/*.log
+          include-hidden-files: true
           overwrite: true
 
   promote:
@@ -259,6 +288,10 @@ jobs:
           python-version: "3.12"
       - name: Install builder
         run: python -m pip install --quiet "${BUILDER_SOURCE:?set this repository variable to a path or git+https URL}"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: lock
+          path: ${{ env.FOLDER }}
       - name: Log in to the registry
         env:
           USERNAME: ${{ github.actor }}
@@ -294,6 +327,10 @@ jobs:
           python-version: "3.12"
       - name: Install builder
         run: python -m pip install --quiet "${BUILDER_SOURCE:?set this repository variable to a path or git+https URL}"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: lock
+          path: ${{ env.FOLDER }}
       - name: Log in to the registry
         if: env.PUBLISH == 'true'
         env:

@@ -154,4 +154,4 @@ def workflow(
     if not workspace.spec.registry:
         say("The matrix names no registry, so images go to this repository's own on ghcr.io.")
     if any(pins.unlocked() for pins in load_pins(workspace, cells).values()):
-        say("Jobs refuse inputs that are not pinned, and there are some: run `builder lock`, and commit matrix.lock.")
+        say("Some inputs are not pinned, so each run will pin them anew: run `builder lock`, and commit matrix.lock.")

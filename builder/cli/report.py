@@ -14,6 +14,7 @@ from builder.errors import InputError
 from builder.files import write_atomic
 from builder.publish import formats
 from builder.publish.merge import merge, read_records
+from builder.publish.reference import repository
 from builder.publish.report import Report, make_report
 from builder.workspace import open_workspace
 
@@ -52,7 +53,8 @@ def command(
         raise InputError(f"{output} does not say its format", "end it in .html or .md, or give --format")
     workspace = open_workspace(file)
     kept, dropped = workspace.matching(selectors)
-    registry = registry or workspace.spec.registry
+    named = registry or workspace.spec.registry
+    registry = named and repository(named).name  # as `docker pull` takes it
     records = []
     if published:
         from builder.build.keys import image_keys

@@ -76,7 +76,7 @@ def make_workflow(
         registry=target and target.name,
         github_registry=not target or target.host == "ghcr.io",
         matrix=matrix.as_posix(),
-        dist=(matrix.parent / "dist").as_posix(),
+        folder=matrix.parent.as_posix(),
         selectors=selectors,
         cells_per_job=cells_per_job,
     )

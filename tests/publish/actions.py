@@ -107,8 +107,11 @@ class Run:
         if "upload-artifact" in action:
             for pattern in given["path"].splitlines():
                 for path in Path("/").glob(str(home / "work" / pattern).lstrip("/")):
-                    (folder := artifacts / given["name"] / path.parent.name).mkdir(parents=True, exist_ok=True)
+                    folder = artifacts / given["name"] / (path.parent.name if "*" in pattern else "")
+                    folder.mkdir(parents=True, exist_ok=True)
                     shutil.copy(path, folder)
         elif "download-artifact" in action:
-            for folder in artifacts.glob(given["pattern"]):
-                shutil.copytree(folder, Path(given["path"], folder.name))
+            found = [artifacts / given["name"]] if "name" in given else list(artifacts.glob(given["pattern"]))
+            for folder in found:  # one artifact alone gets no folder of its own
+                target = home / "work" / given["path"] / (folder.name if len(found) > 1 else "")
+                shutil.copytree(folder, target, dirs_exist_ok=True)

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.publish.images import DOCKER, own_project
+from tests.publish.tiny import solve_lock
 from tests.support.registry import running_registry
 
 
@@ -26,9 +28,12 @@ def private_registry(tmp_path):
 
 @pytest.fixture
 def project_name():
-    from tests.publish.images import DOCKER, own_project
-
     if reason := DOCKER.silent_because():
         pytest.skip(f"docker: {reason}")
     with own_project() as name:
         yield name
+
+
+@pytest.fixture(scope="session")
+def tiny_lock(tmp_path_factory):
+    return solve_lock(tmp_path_factory.mktemp("lock"))

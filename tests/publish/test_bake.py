@@ -1,28 +1,75 @@
 import json
+import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
+from builder.labels import StackLabel, local_image
 from builder.publish.bake import bake_file
+from tests.publish.images import DOCKER
 from tests.publish.support import write_matrix
+from tests.publish.tiny import SM_89, checkout
+
+pytestmark = pytest.mark.engine
 
 
-@pytest.mark.engine
-def test_buildx_reads_the_file_and_expands_nothing(tmp_path):
+@pytest.fixture
+def bake(tmp_path):
     if not (buildx := shutil.which("docker-buildx")):
         pytest.skip("needs docker-buildx")
+
+    def run(*args, file="images/docker-bake.hcl", **variables):
+        env = {**os.environ, **variables}
+        done = subprocess.run(
+            [buildx, "bake", "-f", file, *args], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_buildx_reads_the_file_and_expands_nothing(bake, tmp_path):
     blocks = "[{cuda: 12.8, arch: [sm_89, [sm_80, sm_90+PTX]]}, {cuda: 12.8, arch: sm_90, platform: linux/arm64}]"
     local, remote, arm = cells = write_matrix(tmp_path, blocks).plan.cells
     odd = 'my "source" ${HOME} %{ if } \\ é'
-    (tmp_path / "bake.hcl").write_text(bake_file(cells, {local.id: odd, arm.id: "."}, "example.org/kernels"))
-    done = subprocess.run([buildx, "bake", "-f", "bake.hcl", "--print"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    printed = json.loads(done.stdout)
+    (tmp_path / "bake.hcl").write_text(bake_file(cells, {local.id: odd, arm.id: "./../"}, "example.org/kernels"))
+    printed = json.loads(bake("--print", file="bake.hcl"))
     by_tag = {target["tags"][0].removeprefix("example.org/kernels:"): target for target in printed["target"].values()}
     assert len(printed["group"]["default"]["targets"]) == len(by_tag) == 3
     assert by_tag[local.id]["context"] == f"images/{local.id}"
     # Newer versions print it escaped, ready to be read again.
     assert by_tag[local.id]["contexts"]["source"].replace("$${", "${").replace("%%{", "%{").removeprefix("./") == odd
+    assert not by_tag[local.id].get("args")
     assert by_tag[remote.id]["context"] == f"dist/{remote.id}/context"
-    assert by_tag[arm.id]["platforms"] == ["linux/arm64"]
+    assert (by_tag[arm.id]["context"], by_tag[arm.id]["platforms"]) == (f"dist/{arm.id}/context", ["linux/arm64"])
+
+
+def test_the_named_context_gives_the_dockerfile_all_that_its_folder_lacks(bake, cli, tmp_path):
+    """Named contexts need BuildKit 0.10, which Debian's Docker predates, so this reads the Dockerfile instead."""
+    write_matrix(tmp_path, "{cuda: 12.8, torch: 2.8, mpi: openmpi, arch: sm_89}")
+    assert cli("render").returncode == 0
+    [target] = json.loads(bake("--print"))["target"].values()
+    folder, lacking = tmp_path / target["context"], set()
+    for stage in re.split(r"^FROM ", (folder / target["dockerfile"]).read_text(), flags=re.MULTILINE)[1:]:
+        copied = " ".join(re.findall(r"^COPY (?!--from)(.+) \S+$", stage, re.MULTILINE)).split()
+        if not all((folder / path).exists() for path in copied):
+            lacking.add(stage.splitlines()[0].split()[-1])
+    assert lacking == set(target["contexts"]) == {"source"}
+    assert (tmp_path / target["contexts"]["source"] / "setup.py").is_file()
+
+
+def test_bake_builds_a_staged_cell(bake, cli, tmp_path, project_name, base_image, tiny_lock):
+    checkout(tmp_path, project_name, tiny_lock)
+    assert cli("render", "sm_89").returncode == 0
+    [first] = re.findall(r"# First: (.+)", (tmp_path / "images/docker-bake.hcl").read_text())
+    subprocess.run(first, shell=True, cwd=tmp_path, check=True)
+    flags = ["--allow=network.host"]
+    if bundle := os.environ.get("SSL_CERT_FILE"):
+        flags += [f"--allow=fs.read={bundle}", f"--set=*.secrets=id=ca,src={bundle}"]
+    bake(*flags, BUILDER_BASE=base_image, BUILDER_NETWORK="host")
+    name = local_image(project_name, SM_89)
+    assert StackLabel.from_labels(DOCKER.image(name).labels).id == SM_89
+    assert DOCKER.run(name, ["tiny"]).stdout == "tiny says hello\n"

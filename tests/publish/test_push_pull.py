@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -11,6 +12,7 @@ from builder import results
 from builder.errors import HostError
 from builder.files import sha256_file
 from builder.findings import Finding
+from builder.labels import KEY_LABEL
 from builder.publish import store
 from builder.publish.fetch import fetch_built
 from builder.publish.registry import Repository
@@ -56,6 +58,19 @@ def test_a_cell_comes_back_whole_with_no_checkout(cli, tmp_path, built, private_
     assert results.load(elsewhere / "dist", ID).key == built.key
     DOCKER.check("rmi", built.image)
     assert DOCKER.image(built.digest) is None
+
+
+def test_a_sif_is_pulled_with_no_engine(cli, tmp_path, built, private_registry, project_name):
+    if not shutil.which("apptainer"):
+        pytest.skip("needs apptainer")
+    name, login = f"{private_registry.host}/{project_name}", private_registry.login()
+    assert cli("push", "--registry", name, env=login).returncode == 0
+    no_engine = {**login, "BUILDER_DOCKER": "false", "BUILDER_PODMAN": "false"}
+    path = rows(cli("pull", "sm_89", "--registry", name, "--format", "sif", "--json", env=no_engine))[ID]["image"]
+    assert path == str(tmp_path / f"dist/{ID}.sif")
+    inspected = json.loads(subprocess.check_output(["apptainer", "inspect", "--json", path]))
+    assert inspected["data"]["attributes"]["labels"][KEY_LABEL] == built.key
+    assert results.load(tmp_path / "dist", ID) == built
 
 
 def test_fetch_finds_only_a_finished_push_of_its_key(cli, tmp_path, built, name):

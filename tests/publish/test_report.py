@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from builder.publish.report import make_report
 from builder.results import Result
 from tests.publish.support import save_result, write_matrix
 
-MARKUP = "<script>document.title='taken'</script> | [link](x) {{ 7 * 7 }}"
+MARKUP = "<script>document.title='taken'</script> \"><img src=x> | [link](x) {{ 7 * 7 }}"
 TESTED, CPU_ONLY, FAILED = "cu12.8-py3.12-sm_89", "cu12.8-py3.12-sm_70", "cu13.0-py3.12-sm_89"
 DROPPED = "cu13.0-py3.12-sm_70"
 
@@ -46,6 +47,12 @@ def test_the_table_merges_machines_and_explains_dropped_cells(cli, workspace):
 def test_json_follows_the_selectors(cli, workspace):
     cells = json.loads(cli("report", "sm_70", "--json").stdout)["cells"]
     assert {cell["id"]: cell["state"] for cell in cells} == {CPU_ONLY: "ran-cpu", DROPPED: "dropped"}
+
+
+def test_pull_commands_name_the_registry_as_docker_takes_it(cli, workspace):
+    page = cli("report", "--format", "html", "--registry", "example.org/Owner/Demo").stdout
+    assert f"docker pull example.org/owner/demo:{TESTED}" in page
+    assert cli("report", "--format", "html", "--registry", "example.org/a; reboot").returncode == 2
 
 
 def test_markdown_holds_text_as_text(cli, workspace):
@@ -94,6 +101,7 @@ onload = () => {
     return visible("aside section").map((section) => section.innerText);
   };
   seen.passed = details("ran-gpu"); seen.broken = details("failed");
+  seen.injected = page.querySelectorAll("img, main script").length;
   seen.title = page.title;
   seen.loaded = frames[0].performance.getEntriesByType("resource").length;
   document.querySelector("pre").textContent = JSON.stringify(seen);
@@ -107,8 +115,10 @@ def test_the_page_works_in_a_browser(cli, workspace, tmp_path):
         pytest.skip("needs chromium")
     assert cli("report", "--results", "cluster", "--output", "report.html").returncode == 0
     (tmp_path / "driver.html").write_text(DRIVER)
-    flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", f"--user-data-dir={tmp_path}/profile"]
-    offline = ["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    flags = ["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files"]
+    flags += [f"--user-data-dir={tmp_path}/profile", *["--no-sandbox"] * (os.geteuid() == 0)]
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    offline += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
     done = subprocess.run(
         [chromium, *flags, *offline, "--dump-dom", tmp_path / "driver.html"], capture_output=True, text=True, timeout=90
     )
@@ -118,4 +128,4 @@ def test_the_page_works_in_a_browser(cli, workspace, tmp_path):
     [passed], [broken] = seen["passed"], seen["broken"]
     assert f"docker pull example.org/demo:{TESTED}" in passed
     assert MARKUP in broken
-    assert (seen["title"], seen["loaded"]) == ("demo: build matrix", 0)
+    assert (seen["title"], seen["injected"], seen["loaded"]) == ("demo: build matrix", 0, 0)
