@@ -15,6 +15,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from builder.build.engines.cli import ContainerCli
+from builder.build.engines.host import run_environment
 from builder.cli.options import File, Json
 from builder.cli.output import say
 from builder.cli.results import finish
@@ -25,9 +26,10 @@ from builder.labels import OWNER_LABEL, StackLabel
 from builder.results import FILE_NAME, Result
 from builder.smoke.devices import best_gpus, device_flags, driver_fault, is_remote
 from builder.smoke.places import CONTAINER_FLAGS
-from builder.smoke.runners import host_environment
 from builder.smoke.scope import Scope, open_scope
 from builder.smoke.subjects import from_image, load_built
+
+_MPIEXEC_AS_ROOT = ("OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")  # a container's user is root
 
 
 class Engine(StrEnum):
@@ -69,7 +71,9 @@ def command(
     gpus = None if cli and is_remote(cli) else _cards(result.stack, scope.data, require_gpu)
     if cli:
         flags = device_flags(cli, gpus, amd=bool(result.stack.rocm))
-        flags += [f"--env={pair}" for pair in env or ()] + [f"--volume={_mount(pair)}" for pair in volume or ()]
+        pairs = [*(_MPIEXEC_AS_ROOT if result.stack.mpi_abi == "openmpi" else ()), *(env or ())]
+        flags += [f"--env={pair}" for pair in pairs] + [f"--volume={_mount(pair)}" for pair in volume or ()]
+        flags += cli.limits()
         flags += ["--tty"] if sys.stdin.isatty() and sys.stdout.isatty() else []
         start = ["run", "--rm", "--interactive", "--label", f"{OWNER_LABEL}=builder", *CONTAINER_FLAGS, *flags]
         argv, variables = cli.argv(*start, result.digest or "", *program), dict(os.environ)
@@ -128,7 +132,7 @@ def _mount(pair: str) -> str:
 
 
 def _on_host(result: Result, gpus: list[Gpu], pairs: list[str]) -> dict[str, str]:
-    variables = host_environment(result)
+    variables = run_environment(result)
     if gpus:
         name = "ROCR_VISIBLE_DEVICES" if gpus[0].arch.is_amd else "CUDA_VISIBLE_DEVICES"
         variables.setdefault(name, ",".join(gpu.uuid or str(gpu.index) for gpu in gpus))

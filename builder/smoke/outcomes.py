@@ -18,6 +18,11 @@ _SKIP = 77
 _START_SECONDS = 120
 _GPU_WORDS = re.compile(r"cuda|gpu|nvidia|nvml|rocm|\bhip|\bhsa|cublas|cudnn|nccl|\bdrivers?\b", re.IGNORECASE)
 _SKIP_WORDS = re.compile(r"\bnot run\b|\bskip", re.IGNORECASE)
+# No card would mend these. The driver's own libraries do come with one.
+_BROKEN = re.compile(
+    r"No module named|SyntaxError|undefined symbol|: (?:command )?not found"
+    r"|\blib(?!cuda\.so|nvidia-)[\w.+-]+: cannot open shared object"
+)
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,8 @@ def run_steps(
             seen = json.loads(line.removeprefix(MARK))
             outcomes.append(_read(live[seen["index"]], seen, limit))
             on_outcome(outcomes[-1])
-        elif line.strip():
-            other_lines.append(line.strip())
+        elif plain := re.sub(r"\x1b\[[\d;]*m", "", line).strip():
+            other_lines.append(plain)
 
     for outcome in outcomes:
         on_outcome(outcome)
@@ -90,11 +95,12 @@ def _read(step: Step, seen: Mapping[str, Any], limit: float) -> Outcome:
         cause = f"it crashed ({signal.strsignal(-code)})"
     else:
         cause = _last_line(err, out) or f"exit status {code}"
-    if step.may_need_gpu and _speaks_of_gpu(f"{step.command[-1]}\n{log}"):
+    if step.may_need_gpu and not _BROKEN.search(cause) and _speaks_of_gpu(f"{step.command[-1]}\n{log}"):
         return Outcome(step.name, "skipped", f"it seems to need a GPU, and is not counted: {cause}", seconds, log)
     return Outcome(step.name, "failed", cause, seconds, log, step.on_gpu)
 
 
 def _speaks_of_gpu(text: str) -> bool:
-    """A line that says what it left out is not the cause of a failure."""
-    return any(_GPU_WORDS.search(line) and not _SKIP_WORDS.search(line) for line in text.splitlines())
+    """Neither a line that says what was left out nor a folder's name, as in a traceback, is the cause of a failure."""
+    lines = (re.sub(r"[\w.+~-]*/", " ", line) for line in text.splitlines() if not _SKIP_WORDS.search(line))
+    return any(map(_GPU_WORDS.search, lines))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from builder.build.engines.cli import ContainerCli
+from builder.build.engines.host import run_environment
 from builder.compat import Data
 from builder.diagnose.gpus import probe_gpus
 from builder.errors import InputError
@@ -24,12 +25,6 @@ def runner_for(stack: StackLabel, runners: Sequence[Runner], data: Data) -> Runn
     return next((runner for runner in elsewhere if matches(runner.selector, stack.id, archs_of(stack), data)), None)
 
 
-def host_environment(result: Result) -> dict[str, str]:
-    from builder.build.engines.host import run_environment
-
-    return run_environment(result)
-
-
 @contextmanager
 def open_place(result: Result, runner: Runner | None, dist: Path, data: Data, say: OnLine) -> Iterator[Place]:
     assert result.stack
@@ -41,14 +36,14 @@ def open_place(result: Result, runner: Runner | None, dist: Path, data: Data, sa
             if sif:
                 yield slurm.OnSlurm(job, sif=sif, apptainer=apptainer(), nvidia=bool(result.stack.cuda))
             else:
-                yield slurm.OnSlurm(job, env=host_environment(result))
+                yield slurm.OnSlurm(job, env=run_environment(result))
     elif result.engine == "host":
         if runner:
             raise InputError(
                 f"{result.id} was built on the host, so there is no image to send to {runner.docker}",
                 "build it with --engine docker, or test it here with --local",
             )
-        yield OnHost(host_environment(result))
+        yield OnHost(run_environment(result))
     else:
         cli, image = ContainerCli(result.engine or "docker"), result.digest or ""
         if runner and runner.docker:

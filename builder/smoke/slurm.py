@@ -14,6 +14,7 @@ from pathlib import Path
 from builder import process
 from builder.errors import HostError
 from builder.smoke.places import PYTHON, OnLine
+from builder.smoke.probes.suite import MARK
 
 Options = Sequence[tuple[str, str]]
 _DEFAULTS = {"nodes": "1", "ntasks": "1", "time": "30"}
@@ -82,7 +83,8 @@ class OnSlurm:
         done = process.run(
             argv, env=self.env, stdin=program.encode(), timeout=timeout + _UNPACK_SECONDS, on_line=on_line
         )
-        if self.sif and done.code == 255 and not self._extra:  # Apptainer's own failure: it may lack a setuid starter
+        never_started = not (done.ok or done.timed_out or MARK in done.stdout)
+        if self.sif and never_started and not self._extra:  # Apptainer may lack the rights for its usual way
             self._extra = ["--userns"]
             return self.python(program, gpu=gpu, timeout=timeout, on_line=on_line)
         return done

@@ -37,6 +37,8 @@ def load_built(dist: Path, cell_id: str) -> Result:
     failed_audit = verdict(result.findings) == "fail" or (result.status == "failed" and not result.tests)
     if failed_audit or not result.stack or "built" not in result.evidence:
         raise NotBuilt(cell_id, "has no build that succeeded")
+    if not (result.environment or result.image):
+        raise NotBuilt(cell_id, "was built with --target wheels, which gives nothing to run")
     for name, sha256 in result.wheels.items():
         path = dist / cell_id / name
         if not path.is_file():

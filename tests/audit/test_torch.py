@@ -1,30 +1,20 @@
 """Against cuobjdump, on every library of a real torch wheel and of the NVIDIA wheels that it needs."""
 
-import os
-import sys
-from pathlib import Path
-
 import pytest
 
 from builder.audit import Expect, audit
-from builder.files import cache_dir, exclusive
 from tests.audit.support import archs, cuobjdump_targets, data, findings
 from tests.support import toolchains
 
-pytestmark = [pytest.mark.slow, pytest.mark.engine]
+pytestmark = pytest.mark.engine
 
 
 @pytest.fixture(scope="module")
 def site():
-    """BUILDER_TEST_TORCH names a site-packages folder that has torch 2.8 already, and saves 7 GB."""
-    if given := os.environ.get("BUILDER_TEST_TORCH"):
-        return Path(given)
-    home = cache_dir() / "tests/torch-2.8.0"
-    with exclusive(home):
-        toolchains.run(sys.executable, "-m", "uv", "pip", "install", "--target", home, "torch==2.8.0")
-    return home
+    return toolchains.torch_site()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", ["torch", "nvidia"])
 def test_arch_lists_equal_cuobjdumps(site, package):
     binaries = audit(site / package, Expect(), data()).binaries

@@ -8,6 +8,7 @@ from builder.build.engines.cli import ContainerCli
 from builder.files import sha256_file
 from builder.labels import STACK_LABEL
 from builder.results import Result
+from tests.smoke.slurm import running_slurm
 from tests.smoke.support import CELL, WHEEL, stack, write_root_filesystem
 
 
@@ -17,6 +18,12 @@ def docker():
     if why := cli.silent_because():
         pytest.skip(f"docker: {why}")
     return cli
+
+
+@pytest.fixture(scope="session")
+def slurm():
+    with running_slurm() as variables:
+        yield variables
 
 
 @pytest.fixture(scope="session")

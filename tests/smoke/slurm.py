@@ -46,11 +46,16 @@ def wait_for(condition, explain=lambda: ""):
         time.sleep(0.1)
 
 
+def ask(slurm, *argv):
+    return subprocess.run(argv, env={**os.environ, **slurm}, capture_output=True, text=True, check=True).stdout
+
+
 @contextmanager
 def running_slurm():
     """Gives the variables that make Slurm's commands use it."""
     path = f"{os.environ['PATH']}:/usr/sbin"
-    if missing := [name for name in ("munged", "slurmctld", "slurmd", "salloc") if not shutil.which(name, path=path)]:
+    programs = ("munged", "slurmctld", "slurmd", "salloc", "apptainer")
+    if missing := [name for name in programs if not shutil.which(name, path=path)]:
         pytest.skip(f"not installed: {', '.join(missing)}")
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))  # a socket's path must be short

@@ -8,9 +8,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-import pytest
-
-from builder.files import cache_dir, exclusive
+from builder.files import cache_dir
 from builder.labels import StackLabel
 from builder.smoke.outcomes import PROBES
 from tests.support import toolchains
@@ -25,7 +23,8 @@ def stack(**changes):
 
 def probe(name, *args, python=sys.executable, **env):
     """Runs a probe on its own, as a user would."""
-    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", **{key: str(value) for key, value in env.items()}}
+    env = {"PYTHONPYCACHEPREFIX": cache_dir() / "tests/bytecode", "PYTHONDONTWRITEBYTECODE": "", **env}
+    variables = {**os.environ, **{key: str(value) for key, value in env.items()}}
     return subprocess.run([python, PROBES / name, *args], env=variables, capture_output=True, text=True)
 
 
@@ -54,19 +53,6 @@ def cc(output, source, *flags):
 def oldest_python():
     """A prefix with the oldest Python that the probes run on."""
     return toolchains.conda_prefix("python=3.8")
-
-
-def wheel_folder(*specs):
-    """These wheels, without their dependencies, for the Python that runs the tests."""
-    folder = cache_dir() / "tests" / f"{'-'.join(specs)}-{sys.implementation.cache_tag}"
-    with exclusive(folder):
-        if not (folder / "finished").exists():
-            uv = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable]
-            done = subprocess.run([*uv, "--no-deps", "--target", folder, *specs], capture_output=True, text=True)
-            if done.returncode:
-                pytest.skip(f"cannot install {' '.join(specs)}: {done.stderr[-300:]}")
-            (folder / "finished").touch()
-    return folder
 
 
 def write_root_filesystem(path, scratch):

@@ -12,20 +12,8 @@ import pytest
 from builder import results
 from builder.build.engines.cli import ContainerCli
 from builder.smoke.slurm import allocation_flags
-from tests.smoke.slurm import running_slurm, wait_for
+from tests.smoke.slurm import ask, wait_for
 from tests.smoke.support import CELL
-
-
-@pytest.fixture(scope="module")
-def slurm():
-    if not shutil.which("apptainer"):
-        pytest.skip("apptainer is not installed")
-    with running_slurm() as variables:
-        yield variables
-
-
-def ask(slurm, *argv):
-    return subprocess.run(argv, env={**os.environ, **slurm}, capture_output=True, text=True, check=True).stdout
 
 
 def test_a_gpu_is_asked_for_only_where_slurm_schedules_them_and_the_user_did_not():
@@ -35,23 +23,6 @@ def test_a_gpu_is_asked_for_only_where_slurm_schedules_them_and_the_user_did_not
         [("gpus_per_node", "2"), ("time", "5"), ("exclusive", "true"), ("hold", "false")], has_gres=True
     )
     assert flags == ["--nodes=1", "--ntasks=1", "--time=5", "--gpus-per-node=2", "--exclusive"]
-
-
-@pytest.mark.engine
-def test_a_test_goes_through_slurm_and_apptainer_into_the_report(cli, built, matrix, slurm, tmp_path):
-    comment = f'it\'s "$(touch {tmp_path}/ran)" `id`; --partition=other'
-    matrix(smoke=['test -n "$APPTAINER_CONTAINER"'], runner={"slurm": {"partition": "ada", "comment": comment}})
-    done = cli("test", "sm_89", env=slurm)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-    result = results.load(built, CELL)
-    assert result.evidence == ["built", "audited", "ran-cpu"]
-    assert [probe["status"] for probe in result.tests["probes"]] == ["passed", "passed", "skipped", "passed"]
-    job = result.tests["where"].removeprefix("Slurm job ")
-    assert f"Comment={comment}" in ask(slurm, "scontrol", "show", "job", job)
-    assert not (tmp_path / "ran").exists()
-    wait_for(lambda: not ask(slurm, "squeue", "-h"))
-    assert "ran-cpu" in cli("report", "--format", "markdown").stdout
 
 
 @pytest.fixture

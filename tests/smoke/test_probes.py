@@ -5,8 +5,9 @@ import sysconfig
 
 import pytest
 
+from builder.smoke.outcomes import PROBES
 from builder.smoke.probes.versions import has_code
-from tests.smoke.support import cc, install, last_line, oldest_python, probe, wheel_folder
+from tests.smoke.support import cc, install, last_line, oldest_python, probe
 from tests.support import toolchains
 
 MODULE = """
@@ -139,12 +140,38 @@ def test_the_other_mpis_launcher_is_caught():
     assert done.returncode == 1 and "sum to 1" in last_line(done)
 
 
+@pytest.mark.slow
+@pytest.mark.engine
+def test_intel_mpi_takes_the_place_of_a_cells_mpich():
+    """Python's RPATH leads to the MPICH beside it, and would hide the swap."""
+    cell, intel = toolchains.conda_prefix("python=3.12", "mpich=4"), toolchains.conda_prefix("impi_rt")
+    loopback = {"I_MPI_FABRICS": "shm", "I_MPI_HYDRA_BOOTSTRAP": "fork", "I_MPI_HYDRA_IFACE": "lo"}
+    rank = [cell / "bin/python", PROBES / "allreduce.py", "mpich", "--as-rank"]
+    launcher = [intel / "bin/mpiexec", "-hosts", "127.0.0.1", "-n", "2"]
+    said = toolchains.run(*launcher, *rank, env={**loopback, "LD_LIBRARY_PATH": str(intel / "lib")})
+    assert said.startswith("2 ranks all-reduce to 3 with Intel(R) MPI")
+
+
+def triton_probe(version, arch, **env):
+    site = toolchains.site_packages(f"triton=={version}", "setuptools")
+    return probe("triton_kernel.py", f"--arch={arch}", python=toolchains.python(), PYTHONPATH=site, **env)
+
+
+@pytest.mark.slow
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    ("version", "archs"), [("3.0.0", "sm_70 sm_90a gfx942"), ("3.6.0", "sm_80 sm_120 gfx90a:xnack- gfx1100")]
+)
+def test_the_oldest_and_a_recent_triton_compile_for_both_vendors(tmp_path, version, archs):
+    for arch in archs.split():
+        done = triton_probe(version, arch, TRITON_CACHE_DIR=tmp_path)
+        assert done.stdout == f"triton {version} compiles for {arch}\n", done.stderr
+
+
 @pytest.mark.engine
 def test_triton_3_1_is_caught_on_sm_120(tmp_path):
-    folder = wheel_folder("triton==3.1.0", "filelock", "setuptools")
-
     def compile_for(arch, **env):
-        return probe("triton_kernel.py", f"--arch={arch}", PYTHONPATH=folder, TRITON_CACHE_DIR=tmp_path, **env)
+        return triton_probe("3.1.0", arch, TRITON_CACHE_DIR=tmp_path, **env)
 
     assert last_line(compile_for("sm_89")) == "triton 3.1.0 compiles for sm_89"
     done = compile_for("sm_120")

@@ -74,6 +74,11 @@ def test_a_flood_of_output_keeps_only_its_end():
         ("printf 'Found no N%s dri%s\\n' VIDIA ver >&2; exit 1", "skipped"),
         ("false # torch.cuda.is_available()", "skipped"),
         ("exit 77", "skipped"),
+        ("printf 'File /cache/%s-matrix-builder/x.py\\nAssertionError\\n' g$(echo p)u >&2; exit 1", "failed"),
+        ("python -m absent_cuda_kernels", "failed"),
+        ("absent-gpu-test", "failed"),
+        ("echo 'libcudart.so.12: cannot open shared object file' >&2; exit 127", "failed"),
+        ("echo 'libcuda.so.1: cannot open shared object file' >&2; exit 127", "skipped"),
     ],
 )
 def test_with_no_gpu_a_failed_command_counts_unless_it_speaks_of_one(command, status):

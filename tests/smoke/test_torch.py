@@ -1,29 +1,17 @@
 """The probes that need torch, with the CPU as the device."""
 
-import os
-import sys
-from pathlib import Path
-
 import pytest
 
-from builder.files import cache_dir, exclusive
 from tests.smoke.support import install, last_line, probe
 from tests.support import toolchains
 
-pytestmark = [pytest.mark.slow, pytest.mark.engine]
+pytestmark = pytest.mark.engine
+slow = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def site():
-    """BUILDER_TEST_TORCH names a site-packages folder that has torch 2.8 already, and saves 7 GB."""
-    if given := os.environ.get("BUILDER_TEST_TORCH"):
-        return Path(given)
-    home = cache_dir() / "tests/torch-2.8.0"
-    with exclusive(home):
-        toolchains.run(
-            sys.executable, "-m", "uv", "pip", "install", "--target", home, "torch==2.8.0", "numpy", "setuptools"
-        )
-    return home
+    return toolchains.torch_site()
 
 
 @pytest.fixture
@@ -33,7 +21,7 @@ def with_torch(site, tmp_path):
     def run(*args, fault="", **env):
         (tmp_path / "sitecustomize.py").write_text(fault and f"import torch\n{fault}\n")
         caches = {"TRITON_CACHE_DIR": tmp_path / "triton-cache", "TORCHINDUCTOR_CACHE_DIR": tmp_path / "inductor"}
-        return probe(*args, PYTHONPATH=f"{tmp_path}:{site}", **caches, **env)
+        return probe(*args, python=toolchains.python(), PYTHONPATH=f"{tmp_path}:{site}", **caches, **env)
 
     return run
 
@@ -43,10 +31,16 @@ def on_cpu(*args):
 
 
 @pytest.mark.parametrize(
-    "check", [*(["gemm", f"--dtype={d}"] for d in ("fp32", "tf32", "fp16", "bf16", "fp8")), ["train"], ["compile"]]
+    "check",
+    [
+        "gemm --dtype=bf16",
+        "gemm --dtype=fp8",
+        "train",
+        *(pytest.param(check, marks=slow) for check in ("gemm", "gemm --dtype=tf32", "gemm --dtype=fp16", "compile")),
+    ],
 )
 def test_right_numbers_pass(with_torch, check):
-    done = with_torch(*on_cpu(*check))
+    done = with_torch(*on_cpu(*check.split()))
     assert done.returncode == 0, done.stderr
 
 
@@ -54,10 +48,12 @@ def test_right_numbers_pass(with_torch, check):
     ("check", "fault"),
     [
         (["gemm", "--dtype=bf16"], "torch.mm = lambda a, b: a[:, :-1] @ b[:-1]"),
-        (["gemm", "--dtype=fp32"], "torch.mm = lambda a, b: a.bfloat16() @ b.bfloat16()"),
-        (["gemm", "--dtype=fp16"], "torch.mm = lambda a, b: a @ b * float('nan')"),
-        (["gemm", "--dtype=fp8"], "torch._scaled_mm = lambda a, b, **_: a.float() @ b.float() * 2"),
-        (["compile"], "torch.compile = lambda function, **_: lambda x: function(x).roll(1)"),
+        pytest.param(["gemm", "--dtype=fp32"], "torch.mm = lambda a, b: a.bfloat16() @ b.bfloat16()", marks=slow),
+        pytest.param(["gemm", "--dtype=fp16"], "torch.mm = lambda a, b: a @ b * float('nan')", marks=slow),
+        pytest.param(
+            ["gemm", "--dtype=fp8"], "torch._scaled_mm = lambda a, b, **_: a.float() @ b.float() * 2", marks=slow
+        ),
+        pytest.param(["compile"], "torch.compile = lambda function, **_: lambda x: function(x).roll(1)", marks=slow),
     ],
 )
 def test_a_wrong_kernel_fails(with_torch, check, fault):
@@ -65,13 +61,14 @@ def test_a_wrong_kernel_fails(with_torch, check, fault):
     assert done.returncode == 1 and "the result is wrong" in last_line(done)
 
 
-@pytest.mark.parametrize("scale", ["0", "-1", "float('nan')"])
+@pytest.mark.parametrize("scale", ["0", pytest.param("-1", marks=slow), pytest.param("float('nan')", marks=slow)])
 def test_a_loss_that_is_frozen_or_diverges_fails(with_torch, scale):
     fault = f"backward = torch.Tensor.backward; torch.Tensor.backward = lambda loss: backward(loss * {scale})"
     done = with_torch(*on_cpu("train"), fault=fault)
     assert done.returncode == 1 and "the loss did not fall" in last_line(done)
 
 
+@slow
 def test_the_triton_kernel_is_compared_with_the_cpu(with_torch):
     assert with_torch("triton_kernel.py", "--device=cpu", TRITON_INTERPRET=1).returncode == 0
     fault = "import numpy; matmul = numpy.matmul; numpy.matmul = lambda a, b, **more: matmul(b, a, **more)"
@@ -81,10 +78,10 @@ def test_the_triton_kernel_is_compared_with_the_cpu(with_torch):
 @pytest.mark.parametrize(
     ("option", "said"),
     [
-        ("--arch=sm_89", "has code for sm_70"),
+        pytest.param("--arch=sm_89", "has code for sm_70", marks=slow),
         ("--arch=sm_61", "no code that sm_61 can run"),
-        ("--torch-build=cu126", "is the cu128 build"),
-        ("--cxx11-abi=0", "_GLIBCXX_USE_CXX11_ABI=0"),
+        pytest.param("--torch-build=cu126", "is the cu128 build", marks=slow),
+        pytest.param("--cxx11-abi=0", "_GLIBCXX_USE_CXX11_ABI=0", marks=slow),
     ],
 )
 def test_torch_is_held_to_the_cell(with_torch, option, said):

@@ -1,4 +1,4 @@
-"""Small real toolchains from conda-forge, each installed once under builder's cache.
+"""Real toolchains and wheels, each installed once under builder's cache, from the downloads that builds use too.
 
 A test that uses one is marked `engine`, and is skipped if the install fails.
 """
@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from builder.files import cache_dir, exclusive, sha256_text
+from builder.lock.resolve import tool_variables
 
 # py-rattler can crash while the interpreter shuts down, so it gets a child that never does.
 INSTALL = """
@@ -26,18 +27,38 @@ os._exit(0)
 """
 
 
-def conda_prefix(*specs):
-    """A prefix with these packages. Its files are hard links into a cache: never edit them."""
+def _installed(specs, command):
+    """The folder that `command(folder)` fills. Its files are hard links into a cache: never edit them."""
     home = cache_dir() / "tests" / sha256_text(*specs)[:16]
-    prefix, finished = home / "env", home / "finished"
+    folder, finished = home / "env", home / "finished"
     with exclusive(home):
         if not finished.exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            done = subprocess.run([sys.executable, "-c", INSTALL, prefix, *specs], capture_output=True, text=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            env = {**os.environ, **tool_variables()}
+            done = subprocess.run(command(folder), env=env, capture_output=True, text=True)
             if done.returncode:
                 pytest.skip(f"cannot install {' '.join(specs)}: {done.stderr.strip()[-300:]}")
             finished.write_text("\n".join(specs) + "\n")
-    return prefix
+    return folder
+
+
+def conda_prefix(*specs):
+    return _installed(specs, lambda prefix: [sys.executable, "-c", INSTALL, prefix, *specs])
+
+
+def python():
+    """The Python of this repository's own cells, so that their wheels are downloaded only once."""
+    return conda_prefix("python=3.12") / "bin/python"
+
+
+def site_packages(*specs):
+    """A folder with these wheels and their dependencies, for `python()`."""
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python()]
+    return _installed(("wheels", *specs), lambda folder: [*uv, "--target", folder, *specs])
+
+
+def torch_site():
+    return site_packages("torch==2.8.0", "numpy", "setuptools")
 
 
 def run(*argv, cwd=None, env=None, check=True):

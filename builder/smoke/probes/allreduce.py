@@ -42,15 +42,22 @@ def _handles(mpi: ctypes.CDLL, abi: str) -> list[object]:
     return [ctypes.byref(ctypes.c_char.in_dll(mpi, f"ompi_mpi_{name}")) for name in ("int", "op_sum", "comm_world")]
 
 
-def rank_main(abi: str, gpu: str, version: str) -> None:
-    mpi = ctypes.CDLL(SONAMES[abi], ctypes.RTLD_GLOBAL)
+def _library(abi: str) -> str:
+    """The one that the project's binaries get: LD_LIBRARY_PATH beats their RUNPATH, though not Python's own RPATH."""
+    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return next(filter(os.path.exists, (os.path.join(folder, SONAMES[abi]) for folder in folders)), SONAMES[abi])
+
+
+def rank_main(abi: str, gpu: str, version: str, path: str) -> None:
+    mpi = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
     integer, add, world = _handles(mpi, abi)
     rank, total, text = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(8192)
     mpi.MPI_Init(None, None)  # by default any error in MPI ends the job
     mpi.MPI_Comm_rank(world, ctypes.byref(rank))
     mpi.MPI_Allreduce(ctypes.byref(ctypes.c_int(rank.value + 1)), ctypes.byref(total), 1, integer, add, world)
     mpi.MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
-    aware = any(getattr(mpi, query)() for query in _GPU_QUERIES[gpu] if hasattr(mpi, query))
+    answers = [getattr(mpi, query)() for query in _GPU_QUERIES[gpu] if hasattr(mpi, query)]
+    aware = "yes" if any(answers) else "no" if answers else "it does not say"
     mpi.MPI_Finalize()
 
     library = " ".join(re.split(r"[,\n]", text.value.decode())[0].split())
@@ -59,11 +66,11 @@ def rank_main(abi: str, gpu: str, version: str) -> None:
     if version and not re.search(rf"(?<![\d.]){re.escape(version)}(?!\d)", library):
         sys.exit(f"wrong: the MPI is {library}, and should be version {version}")
     if rank.value == 0:
-        print(f"{RANKS} ranks all-reduce to {total.value} with {library}; GPU-aware: {'yes' if aware else 'no'}")
+        print(f"{RANKS} ranks all-reduce to {total.value} with {library}; GPU-aware: {aware}")
 
 
 def launch(abi: str) -> None:
-    command = ["mpiexec", "-n", str(RANKS), sys.executable, __file__, *sys.argv[1:], "--as-rank"]
+    command = ["mpiexec", "-n", str(RANKS), sys.executable, __file__, *sys.argv[1:], "--launched"]
     done = subprocess.run(command, env={**ONE_NODE[abi], **os.environ}, capture_output=True, text=True)
     success = re.search(r"^\d+ ranks all-reduce.*", done.stdout, re.MULTILINE)
     if done.returncode or not success:
@@ -78,10 +85,11 @@ def main() -> None:
     parser.add_argument("abi", choices=SONAMES)
     parser.add_argument("--gpu", choices=_GPU_QUERIES, default="cuda")
     parser.add_argument("--version", default="", help="that the library must report")
-    parser.add_argument("--as-rank", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--as-rank", action="store_true", help="be one of two ranks of the site's own launcher and MPI")
+    parser.add_argument("--launched", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.as_rank:
-        rank_main(args.abi, args.gpu, args.version)
+    if args.as_rank or args.launched:
+        rank_main(args.abi, args.gpu, args.version, _library(args.abi) if args.as_rank else SONAMES[args.abi])
     else:
         launch(args.abi)
 
