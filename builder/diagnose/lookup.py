@@ -54,6 +54,10 @@ def first_arch_with(feature: str, data: Data) -> str:
     return min(names, key=lambda name: Arch(name).number)
 
 
+def first_cuda_for(arch: str, data: Data) -> str | None:
+    return data.archs[arch].cuda_min
+
+
 def rocm_for(arch: Arch, data: Data) -> str | None:
     row = target_of(arch, data)
     return row.rocm_min if row and not row.rocm_max else None
@@ -128,6 +132,18 @@ def torch_for_numpy2(data: Data) -> str | None:
 def pythons_of(torch: str, data: Data) -> str | None:
     row = data.torch.get(series(torch))
     return f"{row.python_min} to {row.python_max}" if row and row.python_min and row.python_max else None
+
+
+def torch_compiling_on(python: str, data: Data) -> str | None:
+    """The first torch whose torch.compile takes this Python."""
+    ceilings = {torch: row.compile_python_max or row.python_max for torch, row in data.torch.items()}
+    return _first(torch for torch, most in ceilings.items() if most and major(torch) >= 2 and not older(most, python))
+
+
+def torch_naming(arch: Arch, data: Data) -> str | None:
+    """The first torch whose extension builder takes the arch's name."""
+    row = target_of(arch, data)
+    return row.torch_min if row and not row.torch_max else None
 
 
 def cxx11_abi(data: Data) -> str:

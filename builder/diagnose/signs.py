@@ -87,7 +87,7 @@ def _regex(token: str, following: str) -> str:
     # Before fixed words, a wrapped line can have any prefix. Before a value only a known one, lest it be taken for it.
     unknown_prefix = "" if following.startswith("{") or following == "'" else r"[^\n]{0,80}?"
     gap = rf"(?:{_WRAP}{unknown_prefix}|[ \t]+)"
-    if token.startswith("{"):
+    if token.startswith("{") and token != "{":
         return f"(?P<{token[1:-1]}>{_VALUES.get(token[1:-1].rpartition('_')[2], _WORD)})"
     if token.strip() == "...":
         return r"(?s:.{0,400}?)"

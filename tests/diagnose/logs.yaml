@@ -28,7 +28,7 @@ failures:
 - {rule: ptx-feature, names: "11\\.8", log: "ptxas a.ptx, line 9; error   : Feature 'cvt with .e4m3x2' requires PTX ISA .version 7.8 or later"}
 - {rule: instruction-needs-arch, names: sm_80, log: "ptxas a.ptx, line 9; error   : Feature '.bf16' requires .target sm_80 or higher"}
 - {rule: instruction-not-on-arch, names: sm_90a, log: "ptxas a.ptx, line 9; error   : Instruction 'wgmma.fence' not supported on .target 'sm_90'"}
-- {rule: host-compiler, names: gcc, log: "RuntimeError: The current installed version of g++ (13.2.0) is greater than the maximum required version by CUDA 12.1."}
+- {rule: gcc-too-new, names: "gcc 12 ", log: "RuntimeError: The current installed version of g++ (13.2.0) is greater than the maximum required version by CUDA 12.1."}
 - {rule: cxx-standard, names: "C\\+\\+17", log: "ATen.h:4:2: error: #error C++17 or later compatible compiler is required to use ATen."}
 - {rule: glibc-headers, names: glibc, log: 'mathcalls.h(79): error: exception specification is incompatible with that of previous function "cospi"'}
 - {rule: unsupported-gfx, names: "gfx1201.*6\\.4", log: "clang: error: invalid target ID 'gfx1201'; format is a processor name followed by"}
@@ -61,7 +61,7 @@ failures:
 - {rule: no-toolkit, names: CUDA_HOME, log: "OSError: CUDA_HOME environment variable is not set. Please set it to your CUDA install root."}
 - {rule: no-toolkit, names: nvcc, log: "FileNotFoundError: [Errno 2] No such file or directory: '/usr/local/cuda/bin/nvcc'"}
 - {rule: no-arch-list, names: TORCH_CUDA_ARCH_LIST, log: "    arch_list[-1] += '+PTX'\nIndexError: list index out of range"}
-- {rule: torch-unknown-arch, names: "2\\.7\\+cu128", log: "ValueError: Unknown CUDA arch (12.0+PTX) or GPU not supported"}
+- {rule: torch-unknown-arch, names: "torch 2\\.7 ", log: "ValueError: Unknown CUDA arch (12.0+PTX) or GPU not supported"}
 - {rule: torch-missing, names: no-build-isolation, log: "ModuleNotFoundError: No module named 'torch'"}
 - {rule: missing-module, names: einops, log: "ModuleNotFoundError: No module named 'einops'"}
 - {rule: no-torch-wheel, names: "3\\.9 to 3\\.13", log: "ERROR: No matching distribution found for torch==2.8.0"}
@@ -92,6 +92,41 @@ failures:
 - {rule: network, names: network, log: "fatal: unable to access 'https://example.org/a.git/': Could not resolve host: example.org"}
 
 # Lines of builds and runs that succeed.
+- {rule: no-arch-list, names: "compute_native", log: "nvcc fatal   : Unsupported gpu architecture 'compute_native'"}
+- {rule: no-arch-list, names: "offload-arch", log: "clang: error: cannot determine amdgcn architecture: /opt/rocm/llvm/bin/amdgpu-arch: ; consider passing it via '--offload-arch'"}
+- {rule: nvcc-option, names: "-fPIC.*Xcompiler", log: "nvcc fatal   : Unknown option '-fPIC'"}
+- {rule: compiler-crash, names: "crashed", log: "nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)"}
+- {rule: two-toolkits, names: "124.*122", log: "nvlink fatal   : Input file 'a.o' newer than toolkit (124 vs 122)"}
+- {rule: needs-arch-suffix, names: "sm_90a", log: "ERROR : Arch conditional MMA instruction used without targeting appropriate compute capability. Aborting."}
+- {rule: nvrtc-arch, names: "newer CUDA", log: "nvrtc: error: invalid value for --gpu-architecture (-arch)"}
+- {rule: undeclared-name, names: "11\\.8.*sm_89", log: "a.cu(7): error: identifier \"__nv_fp8_e4m3\" is undefined"}
+- {rule: undeclared-name, names: "TORCH_CHECK", log: "a.cpp:9:3: error: 'AT_CHECK' was not declared in this scope"}
+- {rule: undeclared-name, names: "ROCm release", log: "a.hip:4:1: error: unknown type name 'hipblasDatatype_t'"}
+- {rule: torch-api, names: "scalar_type", log: "error: no suitable conversion function from \"const at::DeprecatedTypeProperties\" to \"c10::ScalarType\" exists"}
+- {rule: torch-lacks-arch, names: "sm_70.*cu126", log: "Found GPU0 Tesla V100-SXM2-16GB which is of compute capability (CC) 7.0."}
+- {rule: fabric-manager, names: "fabricmanager", log: "RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized"}
+- {rule: triton-driver, names: "TRITON_PTXAS_PATH", log: "RuntimeError: Triton Error [CUDA]: device kernel image is invalid"}
+- {rule: cudnn-init, names: "cuDNN", log: "RuntimeError: GET was unable to find an engine to execute this computation"}
+- {rule: missing-library, names: "libcudnn_ops.*cuDNN", log: "Unable to load any of {libcudnn_ops.so.9.1.0, libcudnn_ops.so.9.1, libcudnn_ops.so.9, libcudnn_ops.so}"}
+- {rule: missing-library, names: "CUDA 12", log: "RuntimeError: Library libcublas.so.12 is not found or cannot be loaded"}
+- {rule: mkl-version, names: "mkl=2024", log: "ImportError: /env/libtorch_cpu.so: undefined symbol: iJIT_NotifyEvent"}
+- {rule: static-tls, names: "LD_PRELOAD", log: "ImportError: libgomp.so.1: cannot allocate memory in static TLS block"}
+- {rule: executable-stack, names: "2\\.41", log: "ImportError: libamdhip64.so: cannot enable executable stack as shared object requires: Invalid argument"}
+- {rule: undefined-symbol, names: "calls cudaFree", log: "/usr/bin/ld: a.o: undefined reference to symbol 'cudaFree@@libcudart.so.12'"}
+- {rule: triton-off-pin, names: "cluster_dims", log: "AttributeError: 'CompiledKernel' object has no attribute 'cluster_dims'"}
+- {rule: triton-arch, names: "needs=triton", log: "AccelerateMatmul.cpp:40: Assertion `false && \"computeCapability not supported\"' failed."}
+- {rule: compile-python, names: "torch 2\\.4 ", log: "RuntimeError: Dynamo is not supported on Python 3.12+"}
+- {rule: compile-python, names: "torch 2\\.1 ", log: "RuntimeError: Python 3.11+ not yet supported for torch.compile"}
+- {rule: library-arch, names: "sm_89.*sm_80", log: "ValueError: The quantization method fp8 is not supported for the current GPU. Minimum capability: 89. Current capability: 80."}
+- {rule: no-gfx-code, names: "gfx", log: "RuntimeError: HIP error: no kernel image is available for execution on the device"}
+- {rule: hipblas-call, names: "gfx", log: "RuntimeError: CUDA error: HIPBLAS_STATUS_INTERNAL_ERROR when calling hipblasSgemm"}
+- {rule: compiler-test, names: "gcc", log: "CMake Error: The CUDA compiler\n\n    \"/usr/bin/nvcc\"\n\n  is not able to compile a simple test program."}
+- {rule: missing-package, names: "nvtx", log: "The link interface of target \"torch::nvtoolsext\" contains:\n\n    CUDA::nvToolsExt\n\n  but the target was not found."}
+- {rule: mpi-missing, names: "Open MPI", log: "bash: mpicc: command not found"}
+- {rule: mpi-single-copy, names: "single_copy", log: "[node:00012] Read -1, expected 4000000, errno = 1"}
+- {rule: no-distribution, names: "triton", log: "ERROR: Could not find a version that satisfies the requirement triton==2.1.0 (from versions: 2.2.0)\nERROR: No matching distribution found for triton==2.1.0"}
+- {rule: out-of-memory, names: "no-cache-dir", log: "  File \"cachecontrol/serialize.py\", line 70, in dumps\nMemoryError"}
+
 clean:
 - "/env/bin/nvcc -gencode=arch=compute_89,code=sm_89 -Werror=format -D__CUDA_NO_HALF_OPERATORS__ -c error.cu -o error.o"
 - "ptxas info    : Compiling entry function '_Z3addPf' for 'sm_89'"
@@ -112,3 +147,5 @@ clean:
 - "tests/test_errors.py::test_message[CUDA out of memory] PASSED"
 - "0 jobs were killed"
 - "Successfully installed numpy-2.1.0 torch-2.8.0 triton-3.4.0"
+- "    except MemoryError"
+- "WARNING: Retrying (Retry(total=4)) after connection broken by 'ReadTimeoutError(Read timed out.)'"

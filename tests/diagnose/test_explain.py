@@ -52,6 +52,7 @@ def test_each_error_is_explained_in_every_form(case):
 
 def test_every_wording_finds_itself_and_has_a_whole_answer():
     values = {"sm": "sm_90", "gfx": "gfx942", "capability": "7.5", "version": "12.1", "number": "11040"}
+    values["name"] = "cudaThing"
     for sign in SIGNS:
         for wording in sign.wordings:
             log = re.sub(r"\{(\w+)\}", lambda m: values.get(m[1].rpartition("_")[2], "thing"), wording.text)

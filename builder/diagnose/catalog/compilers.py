@@ -3,6 +3,7 @@
 import re
 
 from builder.arch import Arch
+from builder.compat.versions import series
 from builder.diagnose import lookup
 from builder.diagnose.signs import Hit, plain, sign
 
@@ -17,6 +18,56 @@ from builder.diagnose.signs import Hit, plain, sign
 )
 def unsupported_arch(hit: Hit) -> tuple[str, str]:
     return lookup.toolkits_for(hit.arch, hit.data)
+
+
+@sign("no-arch-list", "arch", "Unsupported gpu architecture '{text}'")
+def not_an_arch(hit: Hit) -> tuple[str, str] | None:
+    if hit.values["text"].strip() != hit.values["text"] or re.search(r"(sm|compute)_\d{2,3}[af]?$", hit.values["text"]):
+        return None
+    return (
+        f"nvcc was given {hit.values['text']} for an arch: the build found no GPU to ask, or the value is misspelt",
+        "name the arch: TORCH_CUDA_ARCH_LIST=8.9, or CMAKE_CUDA_ARCHITECTURES=89",
+    )
+
+
+empty_arch = plain(
+    "no-arch-list",
+    "arch",
+    "cannot determine amdgcn architecture",
+    "cannot determine AMDGPU architecture",
+    cause="the build tried to take its arch from a GPU, and none is visible",
+    fix="name the target: PYTORCH_ROCM_ARCH=gfx942, CMAKE_HIP_ARCHITECTURES=gfx942 or --offload-arch=gfx942",
+)
+nvcc_option = plain(
+    "nvcc-option",
+    "cuda",
+    "nvcc fatal: Unknown option '{option}'",
+    cause="this nvcc has no option {option}: it is the host compiler's, or a newer nvcc's",
+    fix="pass a host compiler's option behind -Xcompiler; check with `nvcc --version` that the right CUDA is found",
+)
+nvcc_inputs = plain(
+    "nvcc-option",
+    "cuda",
+    "A single input file is required for a non-link phase",
+    cause="nvcc took a stray word for a second source file: a path with a space, or an option that it does not know",
+    fix="quote paths, and pass a host compiler's options behind -Xcompiler",
+)
+compiler_crash = plain(
+    "compiler-crash",
+    "cuda gcc",
+    "died due to signal 11",
+    "internal compiler error: Segmentation fault",
+    "frontend command failed with exit code 139",
+    cause="the compiler itself crashed",
+    fix="try another release of the toolkit or of gcc, and rule out a lack of memory with one compile job",
+)
+newer_object = plain(
+    "two-toolkits",
+    "cuda",
+    "newer than toolkit ({made} vs {linking})",
+    cause="an object comes from a newer CUDA toolkit ({made}) than the one that links it ({linking})",
+    fix="link with the newer toolkit, or rebuild that object; start from an empty build folder",
+)
 
 
 @sign("ptx-too-new", "cuda triton", "Unsupported .version {asked_version}; current version is '{version}'")
@@ -86,12 +137,22 @@ def gcc_too_new(hit: Hit) -> tuple[str, str]:
     )
 
 
+@sign("gcc-too-new", "gcc cuda", "is greater than the maximum required version by CUDA {version}")
+def torch_refuses_gcc(hit: Hit) -> tuple[str, str]:
+    cuda, row = hit.values["version"], hit.data.cuda.get(series(hit.values["version"]))
+    return (
+        f"the host compiler is too new for CUDA {cuda}",
+        f"point CC and CXX at {f'gcc {row.gcc_max} or older' if row and row.gcc_max else 'an older gcc'}, "
+        "or use a newer CUDA",
+    )
+
+
 host_compiler = plain(
     "host-compiler",
     "gcc cuda",
     "unsupported GNU version",
     "unsupported clang version",
-    "is greater than the maximum required version by CUDA",
+    "Unsupported NVHPC compiler found",
     "is less than the minimum required version by CUDA",
     cause="the host compiler is outside the range that this CUDA toolkit supports",
     fix="point CC, CXX and nvcc's -ccbin at a gcc that it takes: `builder check cuda=VERSION gcc=VERSION` names one",
@@ -171,6 +232,12 @@ no_host_compiler = plain(
     "No CMAKE_C_COMPILER could be found",
     "command 'gcc' failed: No such file",
     "command 'g++' failed: No such file",
+    "-linux-gnu-gcc' failed: No such file",
+    "-linux-gnu-g++' failed: No such file",
+    "g++: command not found",
+    "g++: not found",
+    "gcc: command not found",
+    "gcc: not found",
     cause="there is no working C++ compiler",
     fix="install g++ of the same version as gcc, and point CC and CXX at them",
 )

@@ -24,6 +24,10 @@ _PROVIDERS = (
     (r"cuda_fp[46]", "CUDA 12.8 or later"),
     (r"cuda(\.so.*)?$", "the driver's stub (cuda-driver-dev), and link with -L$CUDA_HOME/lib64/stubs"),
     (r"cuda|crt/", "the CUDA toolkit (cuda-nvcc and cuda-cudart-dev), and set CUDA_HOME to it"),
+    (r"open-(pal|rte)", "the Open MPI release that the binary was built with"),
+    (r"mpi_(gnu|cray|gtl)", "Cray MPICH (load the modules that the binary was built with)"),
+    (r"crypt\b", "libxcrypt (libcrypt-dev on Debian)"),
+    (r"gl(\.so.*)?$", "libgl1, or the headless build of the package that wants it"),
     (r"mpi", "an MPI with its headers (`mpi: openmpi`; libopenmpi-dev or libmpich-dev)"),
     (r"thc/", "torch 1.10 or older, or port the code from THC to ATen"),
     (
@@ -64,6 +68,7 @@ def header(hit: Hit) -> tuple[str, str]:
     "Could not find a package configuration file provided by '{package}'",
     "links to: CUDA::{package} ... but the target was not found",
     "links to target 'CUDA::{package}' but the target was not found",
+    "contains: CUDA::{package} ... but the target was not found",
     "CUDA_{package}_LIBRARY (ADVANCED) linked by target",
 )
 def package(hit: Hit) -> tuple[str, str] | None:
@@ -117,6 +122,42 @@ two_toolkits = plain(
     cause="nvcc and the CUDA headers come from different toolkits",
     fix="point PATH, CUDA_HOME and CUDACXX at one toolkit, and start from an empty build folder",
 )
+compiler_test = plain(
+    "compiler-test",
+    "cuda gcc",
+    "is not able to compile a simple test program",
+    "compiler identification source file ... failed",
+    cause="the compiler fails CMake's first test, most often because nvcc does not take this gcc or an arch",
+    fix="read the compiler's own lines below; set CMAKE_CUDA_HOST_COMPILER and CMAKE_CUDA_ARCHITECTURES",
+)
+no_nvtx = plain(
+    "missing-package",
+    "cuda torch",
+    "Failed to find nvToolsExt",
+    cause="torch's CMake files look for the old NVTX library, which newer CUDA toolkits lack",
+    fix="install cuda-nvtx-dev, or use a newer torch, which takes the nvtx3 headers",
+)
+dialect = plain(
+    "cmake-version",
+    "cuda",
+    "requires the language dialect '{dialect}'",
+    cause="this CMake or this compiler does not know the standard {dialect}",
+    fix="use a newer CMake, and check that it found the nvcc that you meant (CUDACXX)",
+)
+arch_name = plain(
+    "cmake-arch-name",
+    "torch arch",
+    "Unknown CUDA Architecture Name {name} in CUDA_SELECT_NVCC_ARCH_FLAGS",
+    cause="torch's CMake files do not know the arch {name}",
+    fix="use a newer torch, or set TORCH_CUDA_ARCH_LIST to plain archs such as 8.0;9.0",
+)
+moved_cache = plain(
+    "stale-build",
+    "",
+    "where CMakeCache.txt was created",
+    cause="the build folder was configured somewhere else",
+    fix="delete it, and list it in .gitignore or .dockerignore",
+)
 old_cmake = plain(
     "cmake-version",
     "",
@@ -138,6 +179,7 @@ new_cmake = plain(
     "library cuda",
     "is only supported on CUDA {version} and above",
     "Transformer Engine requires CUDA {version} or newer",
+    "CUDA versions below {version} are not supported",
 )
 def library_cuda(hit: Hit) -> tuple[str, str]:
     cuda = hit.values["version"]

@@ -11,11 +11,26 @@ from builder.diagnose.signs import Hit, plain, sign
     "with CUDA capability {sm} is not compatible with the current PyTorch",
     "which is of cuda capability {capability}. PyTorch no longer supports",
     "which is of cuda capability {capability}. Minimum and Maximum",
+    "which is of compute capability (CC) {capability}",
 )
 def torch_lacks_arch(hit: Hit) -> tuple[str, str]:
     return f"this build of torch has no kernels for the card's arch, {hit.arch}", lookup.torch_for(hit.arch, hit.data)
 
 
+no_gfx = plain(
+    "no-gfx-code",
+    "arch gpu",
+    "HIP error: invalid device function",
+    "hipErrorInvalidDeviceFunction",
+    "hipErrorNoBinaryForGpu",
+    "HSA_STATUS_ERROR_INVALID_ISA",
+    "HIP error: no kernel image is available for execution",
+    "HIP error: shared object initialization failed",
+    "Unable to find code object for all current devices",
+    cause="a binary holds no code for this card's gfx target",
+    fix="rebuild with the target that rocminfo shows in PYTORCH_ROCM_ARCH or `arch`; "
+    "if it is torch that lacks it, use a newer ROCm build, or HSA_OVERRIDE_GFX_VERSION within one family",
+)
 no_kernel = plain(
     "no-kernel-image",
     "arch gpu",
@@ -25,20 +40,13 @@ no_kernel = plain(
     "CUDA error: invalid device function",
     "device kernel image is invalid",
     "CUBLAS_STATUS_ARCH_MISMATCH",
+    "CUDNN_STATUS_ARCH_MISMATCH",
+    "CUDA error: named symbol not found",
+    "Cuda failure 'invalid device function'",
+    "cudaErrorInvalidDeviceFunction",
     cause="a binary, the project's or torch's, holds no code for this card's arch",
     fix="rebuild with the card's arch in TORCH_CUDA_ARCH_LIST or `arch`: `builder doctor` names the card's arch, "
     "and `builder audit` those of a wheel",
-)
-no_gfx = plain(
-    "no-gfx-code",
-    "arch gpu",
-    "HIP error: invalid device function",
-    "hipErrorInvalidDeviceFunction",
-    "hipErrorNoBinaryForGpu",
-    "HSA_STATUS_ERROR_INVALID_ISA",
-    cause="a binary holds no code for this card's gfx target",
-    fix="rebuild with the target that rocminfo shows in PYTORCH_ROCM_ARCH or `arch`; "
-    "if it is torch that lacks it, use a newer ROCm build, or HSA_OVERRIDE_GFX_VERSION within one family",
 )
 ptx_toolchain = plain(
     "driver-ptx",
@@ -99,6 +107,10 @@ no_gpu = plain(
     "couldn't communicate with the NVIDIA driver",
     "libcuda.so.1: cannot open shared object file",
     "libnvidia-ml.so.1: cannot open shared object file",
+    "nvml error: driver not loaded",
+    "Failed to initialize NVML: Unknown Error",
+    "CUDA driver initialization failed",
+    "CUDA unknown error - this may be due to an incorrectly set up environment",
     cause="no GPU or driver is visible",
     fix="pass the GPU in (`builder run`, or --gpus all), and check CUDA_VISIBLE_DEVICES and the driver",
 )
@@ -228,6 +240,10 @@ gpu_memory = plain(
     "CUDA_ERROR_OUT_OF_MEMORY",
     "hipErrorOutOfMemory",
     "CUBLAS_STATUS_ALLOC_FAILED",
+    "HIPBLAS_STATUS_ALLOC_FAILED",
+    "CUDNN_STATUS_ALLOC_FAILED",
+    "HSA_STATUS_ERROR_OUT_OF_RESOURCES",
+    "Triton Error [CUDA]: out of memory",
     cause="the GPU ran out of memory",
     fix="use a smaller batch or model, and check for other processes on the card",
 )
@@ -263,6 +279,8 @@ nccl = plain(
     "gpu driver",
     "ncclSystemError",
     "ncclUnhandledCudaError",
+    "NCCL error: unhandled system error",
+    "NCCL error: unhandled cuda error",
     cause="NCCL could not set up its transport",
     fix="give a container --ipc host or a larger --shm-size; NCCL_DEBUG=INFO names the call that failed",
 )
@@ -274,4 +292,41 @@ illegal_access = plain(
     "error: device-side assert triggered",
     cause="a kernel went out of bounds or failed an assertion",
     fix="find it with CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer; on AMD, with AMD_SERIALIZE_KERNEL=3",
+)
+launch_resources = plain(
+    "launch-resources",
+    "arch gpu",
+    "too many resources requested for launch",
+    cause="a kernel's block needs more registers than this card has",
+    fix="launch fewer threads in a block, or give the kernel __launch_bounds__",
+)
+device_number = plain(
+    "device-number",
+    "gpu",
+    "error: invalid device ordinal",
+    "Duplicate GPU detected",
+    cause="a process asked for a GPU that is not visible, or two ranks took the same one",
+    fix="start at most one rank for each GPU, and check CUDA_VISIBLE_DEVICES",
+)
+forked = plain(
+    "forked",
+    "torch",
+    "Cannot re-initialize CUDA in forked subprocess",
+    cause="a process was forked after it had used the GPU",
+    fix="use multiprocessing's spawn start method",
+)
+fabric = plain(
+    "fabric-manager",
+    "driver gpu",
+    "Error 802: system not yet initialized",
+    "cudaErrorSystemNotReady",
+    cause="on a host with NVSwitch, the fabric manager is not running or is of another version than the driver",
+    fix="install nvidia-fabricmanager of the driver's exact version, and start it",
+)
+atomics = plain(
+    "pcie-atomics",
+    "rocm gpu",
+    "the operation cannot be performed in the present state",
+    cause="ROCm could not start a kernel, most often because the card's slot or virtual machine has no PCIe atomics",
+    fix="move the card to a slot on the CPU's own lanes; AMD_LOG_LEVEL=1 confirms the cause",
 )

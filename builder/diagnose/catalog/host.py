@@ -24,6 +24,9 @@ memory = plain(
     "error: out of memory",
     "Memory allocation failure",
     "Cannot allocate memory",
+    "DefaultCPUAllocator: can't allocate memory",
+    "DefaultCPUAllocator: not enough memory",
+    "is killed by signal: Killed",
     "std::bad_alloc'",
     "Out of memory: Killed process",
     "oom-kill event",
@@ -38,6 +41,14 @@ memory = plain(
     cause=_MEMORY[0],
     fix=_MEMORY[1],
 )
+
+
+@sign("out-of-memory", "", "MemoryError")
+def memory_error(hit: Hit) -> tuple[str, str] | None:
+    """As the last line of a traceback, and not in code that catches it."""
+    if re.search(r"(^|\s)(?<!except )(?<!raise )MemoryError\s*$", hit.line):
+        return "Python ran out of memory", "add memory; if this is pip on a large wheel, pass --no-cache-dir"
+    return None
 
 
 @sign("out-of-memory", "", "Killed")
@@ -60,8 +71,16 @@ shared_memory = plain(
     "",
     "insufficient shared memory (shm)",
     "Error while creating shared memory segment",
+    "workers are out of shared memory",
     cause="/dev/shm is too small",
     fix="start the container with --ipc host or a larger --shm-size",
+)
+open_files = plain(
+    "open-files",
+    "",
+    "Too many open files",
+    cause="a process reached its limit of open files",
+    fix="raise it with `ulimit -n`, or --ulimit nofile for a container",
 )
 certificate = plain(
     "certificate",
@@ -87,6 +106,7 @@ certificate = plain(
     "dial tcp ... i/o timeout",
     "TLS handshake timeout",
     "Max retries exceeded with url",
+    "Read timed out",
 )
 def network(hit: Hit) -> tuple[str, str] | None:
     if re.search("(?i)warning|retrying", hit.line):

@@ -43,7 +43,22 @@ versioned_symbol = plain(
 )
 
 
-@sign("undefined-symbol", "torch cuda", "undefined symbol: {symbol}", "undefined reference to '{text}'")
+mkl = plain(
+    "mkl-version",
+    "torch",
+    "undefined symbol: iJIT_NotifyEvent",
+    cause="this conda build of torch needs a symbol that MKL dropped in 2024.1",
+    fix="install mkl=2024.0, or use torch's own wheels",
+)
+
+
+@sign(
+    "undefined-symbol",
+    "torch cuda",
+    "undefined symbol: {symbol}",
+    "undefined reference to symbol '{text}'",
+    "undefined reference to '{text}'",
+)
 def undefined(hit: Hit) -> tuple[str, str]:
     """The name says whose symbol it is, and its mangling which std::string it was compiled for."""
     symbol = hit.values.get("symbol") or hit.values["text"]
@@ -60,7 +75,8 @@ def undefined(hit: Hit) -> tuple[str, str]:
         return f"the extension was built for another torch, whose ABI differs: this one has no {symbol}", _REBUILD
     if found := re.match(r"_*(nvJitLink|cublas|cudnn|nccl|cusparse|cusolver|cupti|nvrtc|cuda|hipblas|hip)", symbol):
         if "text" in hit.values:
-            return f"the code calls {symbol}, and no {found[1]} library with it is linked", provide(found[1])
+            library = found[1].replace("cuda", "cudart")
+            return f"the code calls {symbol}, and no {library} library with it is linked", provide(library)
         return (
             f"the {found[1]} that was loaded is not the one that the binary was built for: it has no {symbol}",
             "take other toolkits off LD_LIBRARY_PATH, and reinstall the nvidia wheels that torch pins",
@@ -73,7 +89,14 @@ def undefined(hit: Hit) -> tuple[str, str]:
     )
 
 
-@sign("missing-library", "cuda rocm torch", "lib{library}: cannot open shared object file")
+@sign(
+    "missing-library",
+    "cuda rocm torch",
+    "lib{library}: cannot open shared object file",
+    "Library lib{library} is not found or cannot be loaded",
+    "Unable to load any of {lib{library},",
+    "Error: lib{library}.*[0-9] not found in the system path",
+)
 def shared_object(hit: Hit) -> tuple[str, str] | None:
     if re.search(r"(?i)warn|\bW |\bINFO\b|ignored", hit.line):
         return None
@@ -99,6 +122,36 @@ def linker_library(hit: Hit) -> tuple[str, str]:
     return f"the linker cannot find lib{name} (-l{name})", f"{provide(name)}; its folder must be in -L or LIBRARY_PATH"
 
 
+indirect = plain(
+    "missing-library",
+    "cuda rocm",
+    "warning: lib{library}, needed by ... not found (try using -rpath",
+    cause="the linker cannot find lib{library}, which another library needs",
+    fix="add its folder with -Wl,-rpath-link; for the driver's libcuda.so.1, pass -Wl,--allow-shlib-undefined",
+    severity="warn",
+)
+executable_stack = plain(
+    "executable-stack",
+    "glibc",
+    "cannot enable executable stack as shared object requires",
+    cause="a library asks for an executable stack, which glibc 2.41 and later refuse to a loaded library",
+    fix="use a newer release of it, or clear the flag: patchelf --clear-execstack LIBRARY",
+)
+static_tls = plain(
+    "static-tls",
+    "glibc",
+    "cannot allocate memory in static TLS block",
+    cause="a library with static thread-local storage was loaded too late; memory is not short",
+    fix="import its package first, or name the library in LD_PRELOAD",
+)
+instruction = plain(
+    "wrong-cpu",
+    "platform",
+    "Illegal instruction (core dumped)",
+    "Fatal Python error: Illegal instruction",
+    cause="a binary uses instructions that this CPU lacks",
+    fix="rebuild it without -march=native",
+)
 not_pic = plain(
     "not-pic",
     "gcc",

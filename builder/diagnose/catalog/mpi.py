@@ -42,6 +42,7 @@ not_linked = plain(
     "libmpi.so.{version}: cannot open shared object file",
     "libmpi.so.{version}, needed by ... not found",
     "libmpi_cxx.so.{version}: cannot open shared object file",
+    "libmpich.so.{version}: cannot open shared object file",
 )
 def library(hit: Hit) -> tuple[str, str]:
     number = hit.values["version"].partition(".")[0]
@@ -69,6 +70,29 @@ no_library = plain(
     cause="mpi4py finds no MPI",
     fix="install Open MPI or MPICH with its headers; in matrix.yaml, `mpi: openmpi`",
 )
+no_command = plain(
+    "mpi-missing",
+    "mpi",
+    *(f"{tool}: {how}not found" for tool in ("mpicc", "mpicxx", "mpirun", "mpiexec") for how in ("", "command ")),
+    cause="there is no MPI on PATH",
+    fix="install Open MPI or MPICH, or load its module; in matrix.yaml, `mpi: openmpi`",
+)
+single_copy = plain(
+    "mpi-single-copy",
+    "mpi",
+    "Read -1, expected {size}, errno =",
+    cause="Open MPI's ranks may not read each other's memory in this container",
+    fix="set OMPI_MCA_btl_vader_single_copy_mechanism=none, or start it with --cap-add SYS_PTRACE",
+)
+no_fabric = plain(
+    "mpi-network",
+    "mpi",
+    "OFI addrinfo() failed",
+    "OFI fi_getinfo() failed",
+    "unable to reach each other for MPI communications",
+    cause="MPI finds no network that it can use",
+    fix="name one: FI_PROVIDER=tcp for the MPICH family, or --mca pml ob1 --mca btl self,tcp for Open MPI",
+)
 as_root = plain(
     "mpi-root",
     "mpi",
@@ -91,6 +115,9 @@ launcher = plain(
     "PMI2_Init failed",
     "MPI_Init on a NULL communicator",
     "MPI_Init_thread on a NULL communicator",
+    "It looks like MPI_INIT failed for some reason",
+    "OPAL ERROR: Unreachable in file",
+    "OPAL ERROR: Not initialized in file",
     cause="MPI could not start: the launcher and the library do not speak the same PMI",
     fix="use this MPI's own mpiexec, or `srun --mpi=pmix` for Open MPI and `srun --mpi=pmi2` for MPICH",
 )

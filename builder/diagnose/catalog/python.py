@@ -39,6 +39,7 @@ cuda_home = plain(
     "No such file or directory: 'nvcc'",
     "nvcc' failed: No such file or directory",
     "cicc: not found",
+    "name 'bare_metal_version' is not defined",
     cause="there is no CUDA compiler: torch's wheels and the runtime images have no nvcc",
     fix="install a toolkit (conda-forge's cuda-nvcc, or a -devel image), and set CUDA_HOME to it",
 )
@@ -64,7 +65,8 @@ no_arch_list = plain(
 @sign("torch-unknown-arch", "torch arch", "Unknown CUDA arch ({text}) or GPU not supported")
 def unknown_arch(hit: Hit) -> tuple[str, str]:
     arch = Arch.parse(hit.values["text"])
-    newer = f"{lookup.torch_for(Arch(arch.name.rstrip('af')), hit.data)}; or " if arch else ""
+    first = lookup.torch_naming(arch, hit.data) if arch else None
+    newer = f"use torch {first} or later, which takes {arch.name}; or " if arch and first else ""
     return (
         f"this torch's extension builder does not know the arch {hit.values['text']}",
         f"{newer}correct TORCH_CUDA_ARCH_LIST, which is written like 8.0;9.0+PTX",
@@ -142,6 +144,7 @@ no_wheel = plain(
     "python",
     "No matching distribution found for {package}",
     "Because {package} was not found in the package registry",
+    "Could not find a version that satisfies the requirement {package}",
     cause="the index has no release of {package} that fits this Python, platform and version",
     fix="check the name, the version, the index, and which Pythons it has wheels for",
 )
@@ -161,6 +164,7 @@ conflict = plain(
     "torch",
     "ResolutionImpossible",
     "No solution found when resolving",
+    "because these package versions have conflicting dependencies",
     cause="the requirements contradict each other, often by pinning another torch or triton",
     fix="loosen the pin that the lines around it name, or use the torch that it asks for",
 )
@@ -180,6 +184,16 @@ no_ninja = plain(
     "unable to find a build program corresponding to 'Ninja'",
     cause="ninja is not installed",
     fix="pip install ninja",
+)
+no_tool = plain(
+    "missing-tool",
+    "",
+    "cmake: command not found",
+    "cmake: not found",
+    "No such file or directory: 'cmake'",
+    "CMake must be installed to build",
+    cause="cmake is not installed",
+    fix="pip install cmake",
 )
 no_setuptools = plain(
     "missing-tool",

@@ -41,6 +41,9 @@ def own_ptxas(hit: Hit) -> tuple[str, str]:
     "module 'triton{part}' has no attribute '{name}'",
     "module 'triton' has no attribute '{name}'",
     "No module named 'triton.{name}'",
+    "'CompiledKernel' object has no attribute '{name}'",
+    "'JITFunction' object has no attribute '{name}'",
+    "'KernelMetadata' object has no attribute '{name}'",
 )
 def off_pin(hit: Hit) -> tuple[str, str]:
     torch = hit.near(r"\btorch[-= ]=?(\d+\.\d+\.\d+)")
@@ -66,6 +69,7 @@ old_card = plain(
     "triton gpu",
     "too old to be supported by the triton GPU compiler",
     "Triton only supports devices of CUDA Capability",
+    "Cannot select: intrinsic %llvm.nvvm.shfl.sync",
     cause="the card's arch is older than Triton supports",
     fix="run without torch.compile (TORCHDYNAMO_DISABLE=1), or on a newer card",
 )
@@ -106,4 +110,71 @@ def unknown_ptxas(hit: Hit) -> tuple[str, str]:
     return (
         f"this Triton was handed the ptxas of CUDA {hit.values['version']}, and predates CUDA {major}",
         "unset TRITON_PTXAS_PATH, or use a newer torch and triton",
+    )
+
+
+@sign(
+    "compile-python",
+    "torch python",
+    "Dynamo is not supported on Python {version}",
+    "torch.compile is not supported on Python {version}",
+    "Python {version}+ not yet supported for torch.compile",
+)
+def compile_python(hit: Hit) -> tuple[str, str]:
+    python = hit.values["version"]
+    torch = lookup.torch_compiling_on(python, hit.data)
+    return (
+        f"this torch installs on Python {python}, but its torch.compile does not work there",
+        f"use {f'torch {torch} or later' if torch else 'a newer torch'}, or an older Python",
+    )
+
+
+@sign("triton-pin", "triton torch", "torch {release} requires triton=={pin} ... have triton {version}", severity="warn")
+def pip_pin(hit: Hit) -> tuple[str, str]:
+    release, pin = hit.values["release"], hit.values["pin"]
+    return (
+        f"torch {release} pins triton {pin}, and {hit.values['version']} is installed, which can break torch.compile",
+        f"install triton=={pin}, unless your own kernels need the other",
+    )
+
+
+no_lowering = plain(
+    "triton-arch",
+    "triton arch gpu",
+    "computeCapability not supported",
+    "Unsupported conversion from f16 to f16",
+    "error: unsupported target: '{gfx}'",
+    "Error: PassManager::run failed",
+    cause="Triton's compiler gave up on a kernel, most often because this release does not support the card's arch",
+    fix="`builder check triton=VERSION gpu=CARD needs=triton` names a release that does; install its torch with it",
+)
+launcher_build = plain(
+    "triton-launcher",
+    "triton gcc",
+    "cuda_utils.cpython ... returned non-zero exit status",
+    "hip_utils.cpython ... returned non-zero exit status",
+    cause="Triton could not compile its launcher, which takes gcc, Python.h and the driver's library",
+    fix="install Python's headers (python3-dev) and libc6-dev; triton up to 3.5 also needs the name libcuda.so",
+)
+no_ptxas = plain(
+    "triton-tools",
+    "triton cuda",
+    "Error: Cannot find ptxas",
+    cause="this Triton has lost its own ptxas, as when two triton distributions overwrite each other",
+    fix="uninstall every triton and install torch's pin, or point TRITON_PTXAS_PATH at a ptxas",
+)
+no_lld = plain(
+    "triton-tools",
+    "triton rocm",
+    "ld.lld not found. Set 'TRITON_HIP_LLD_PATH'",
+    cause="Triton up to 3.4 links AMD kernels with ROCm's ld.lld, and cannot find it",
+    fix="point TRITON_HIP_LLD_PATH at it, or use triton 3.5 or later",
+)
+
+
+@sign("triton-driver", "triton driver", "Triton Error ... device kernel image is invalid")
+def old_driver(hit: Hit) -> tuple[str, str]:
+    return (
+        "the driver cannot load what Triton's own ptxas made for this arch: it is of an older CUDA than that ptxas",
+        f"update the driver ({lookup.drivers(hit.data)}), or point TRITON_PTXAS_PATH at the ptxas of torch's CUDA",
     )
