@@ -1,5 +1,6 @@
 """A stack as `KEY=VALUE` pairs, in both directions."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,13 +17,15 @@ KEYS = (
 )  # fmt: skip
 _LISTS = ("arch", "needs", "wants", "library", "allow")
 _ALIASES = {"pytorch": "torch", "libraries": "library", "card": "gpu", "archs": "arch"}
+# Pairs that reach us as one word: pasted inside one pair of quotes, or with commas between them.
+_BETWEEN_PAIRS = re.compile(rf"[\s,](?=(?:{'|'.join((*KEYS, *_ALIASES))})=(?!=))", re.IGNORECASE)
 
 
 def split_pairs(words: Iterable[str]) -> dict[str, str]:
     """Words after `gpu=` or `arch=` continue its value, so `gpu=RTX 4090` needs no quotes. Lists may be repeated."""
     pairs: dict[str, str] = {}
     key = ""
-    for word in words:
+    for word in (part.rstrip(", ") for typed in words for part in _BETWEEN_PAIRS.split(typed)):
         name, equals, value = word.partition("=")
         if not equals and key in ("gpu", "arch", "mpi"):
             pairs[key] += f" {word}"

@@ -24,11 +24,16 @@ _BUDGET = 20_000  # stacks judged in one round
 def nearest(stack: Stack, data: Data) -> Stack | None:
     """The fewest changed values, then the fewest warnings, then the smallest steps. None if nothing fails or helps.
 
-    Only keys that were given change, and `needs` never does. A toolkit of the wrong vendor gives way to the other's.
+    Only keys that were given change, and `needs` never does. A toolkit of the wrong vendor gives way to the other's,
+    and the hardware's vendor changes only if nothing else helps.
     """
     if not any(finding.severity == "fail" for finding in judge(stack, data)):
         return None
     stack = _with_one_toolkit(stack, data)
+    return _repaired(stack, data) or _repaired(_with_other_vendor(stack, data), data)
+
+
+def _repaired(stack: Stack, data: Data) -> Stack | None:
     for keys in _ROUNDS:
         search = _Search(stack, data)
         free = frozenset(key for key in keys if getattr(stack, key))
@@ -45,11 +50,27 @@ def _with_one_toolkit(stack: Stack, data: Data) -> Stack:
     """The toolkit of the hardware's vendor, in place of the other vendor's."""
     gpus = Subject(stack, data).gpus
     if stack.cuda and gpus and all(gpu.is_amd for gpu in gpus):
-        newest = max((name for name, row in data.rocm.items() if row.lists_support), key=numbers)
-        return replace(stack, cuda=None, rocm=stack.rocm or newest)
+        return replace(stack, cuda=None, rocm=stack.rocm or _newest_rocm(data))
     if stack.rocm and (stack.cuda or (gpus and not any(gpu.is_amd for gpu in gpus))):
         return replace(stack, rocm=None, cuda=stack.cuda or max(data.cuda, key=numbers))
     return stack
+
+
+def _with_other_vendor(stack: Stack, data: Data) -> Stack:
+    to_amd, toolkit = not Subject(stack, data).amd, stack.cuda or stack.rocm
+    arch = Arch("gfx942" if to_amd else "sm_90a")
+    return replace(
+        stack,
+        cuda=max(data.cuda, key=numbers) if toolkit and not to_amd else None,
+        rocm=_newest_rocm(data) if to_amd and (toolkit or stack.torch) else None,
+        torch=stack.torch and stack.torch.partition("+")[0],
+        arch=(arch,) if stack.arch else (),
+        gpu=stack.gpu and plain(arch).name,
+    )
+
+
+def _newest_rocm(data: Data) -> str:
+    return max((name for name, row in data.rocm.items() if row.lists_support), key=numbers)
 
 
 class _Search:
@@ -123,16 +144,17 @@ def _options(subject: Subject) -> dict[str, Sequence[Any]]:
     stack, data = subject.stack, subject.data
     drivers = [row.driver for row in data.cuda.values()]
     pythons = [version for row in data.torch.values() for version in (row.python_min, row.python_max)]
+    # Not the same major again: a bare 11 would pass a ceiling of 11.1, and mend nothing.
+    compilers = {gcc.partition(".")[0] for row in data.cuda.values() for gcc in (row.gcc_min, row.gcc_max) if gcc}
+    patches = [release for release in data.cuda_releases if series(release) == series(stack.cuda or "")]
+    toolkits = [name for name, row in data.cuda.items() if row.released]
     return {
-        "cuda": _around(stack.cuda, [name for name, row in data.cuda.items() if row.released]),
+        "cuda": _around(stack.cuda, [*patches, *toolkits] if stack.cuda in patches else toolkits),
         "rocm": _around(stack.rocm, list(data.rocm)),
         "torch": _around(subject.torch.version if subject.torch else max(data.torch, key=numbers), _torches(subject)),
         "triton": _around(stack.triton, [name for name in data.triton if "dev" not in name]),
         "python": _around(stack.python, pythons),
-        "gcc": _around(
-            stack.gcc,
-            [gcc and gcc.partition(".")[0] for row in data.cuda.values() for gcc in (row.gcc_min, row.gcc_max)],
-        ),
+        "gcc": _around(stack.gcc, sorted(compilers - {(stack.gcc or "").partition(".")[0]})),
         "glibc": _around(stack.glibc, [row.glibc for row in data.torch_builds.values()]),
         "numpy": ["1.26.4"],
         "cublas": _around(stack.cublas, [row.cublas for row in data.cuda_releases.values()]),

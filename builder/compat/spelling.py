@@ -1,6 +1,7 @@
 """One spelling for each value, whichever way it was typed. The loader, selectors and `check` all come here."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -39,7 +40,7 @@ _FEATURES = dict.fromkeys(FEATURES, ()) | {
 
 def normalize(key: str, text: str) -> str:
     """The uniform spelling of a value, as precise as it was typed. InputError says what is wrong with any other."""
-    word = text.strip().lower()
+    word = unicodedata.normalize("NFKC", text).strip().lower()
     if not word:
         raise InputError(f"{key} has no value", "give one, or leave the key out")
     if len(word) > 200 or not word.isascii() or not word.isprintable():
@@ -50,7 +51,7 @@ def normalize(key: str, text: str) -> str:
 def parse_archs(text: str, data: Data) -> tuple[Arch, ...]:
     """The targets in `sm_89`, `RTX 4090`, `8.0;9.0+PTX` or `80-real 90-real`, each once and in order."""
     with_ptx: dict[str, bool] = {}
-    for piece in filter(None, map(str.strip, re.split(r"[;,]", text))):
+    for piece in filter(None, map(str.strip, re.split(r"[;,]", unicodedata.normalize("NFKC", text)))):
         piece = re.sub(r"\s*\+\s*(?=ptx)", "+", piece[:200], flags=re.IGNORECASE)
         listed = [_spelled_arch(word) for word in ([piece] if Arch.parse(piece) else piece.split())]
         for arch in filter(None, listed) if all(listed) else [_named_arch(piece, data)]:

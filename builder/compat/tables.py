@@ -184,7 +184,7 @@ class Limit(NamedTuple):
 
 
 class Library(NamedTuple):
-    """Values of variables may hold the placeholders of variables.py."""
+    """Values of variables may hold the placeholders of libraries.py."""
 
     source: str
     aliases: Words = ()

@@ -108,3 +108,15 @@ def test_a_report_with_no_gpu_and_a_distributions_own_torch():
 def test_other_text_is_no_report():
     with pytest.raises(InputError, match="PyTorch version"):
         read_collect_env("hello", DATA)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "'cuda=12.8 arch=80,90 gpu=RTX 4090'",
+        "cuda=12.8,arch=80,90,gpu=RTX 4090",
+        "cuda=12.8, arch=80,90, gpu='RTX 4090'",
+    ],
+)
+def test_pairs_run_together(text):
+    assert stack(text) == stack("cuda=12.8 arch=sm_80,sm_90 gpu='RTX 4090'")

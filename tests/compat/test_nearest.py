@@ -5,6 +5,7 @@ import pytest
 
 from builder.compat import FEATURES, judge, nearest
 from builder.compat.keys import parse_stack, stack_pairs
+from builder.compat.subject import Subject
 from builder.findings import verdict
 from tests.compat.support import DATA, stack
 
@@ -55,7 +56,7 @@ def test_nearest_never_fails_its_own_check(seed):
             assert not fails(parse_stack(stack_pairs(found), DATA)), stack_pairs(given)
             assert found.needs == given.needs
     assert failing > 25
-    assert mended > 0.85 * failing
+    assert mended == failing
 
 
 def test_one_change_is_found_whenever_one_is_enough():
@@ -69,7 +70,8 @@ def test_one_change_is_found_whenever_one_is_enough():
     while tried < 40:
         given = random_stack(rng)
         singles = (replace(given, **{key: value}) for key in software if getattr(given, key) for value in software[key])
-        if fails(given) and not all(map(fails, singles)):
+        same_vendor = (each for each in singles if Subject(each, DATA).amd == Subject(given, DATA).amd)
+        if fails(given) and not all(map(fails, same_vendor)):
             tried += 1
             before, after = stack_pairs(given), stack_pairs(nearest(given, DATA))
             assert len(after.items() - before.items()) == 1, (before, after)
@@ -79,8 +81,9 @@ def test_one_change_is_found_whenever_one_is_enough():
     ("given", "changes"),
     [
         ("cuda=11.3 arch=sm_89", {"cuda": "11.8"}),
-        ("cuda=12.1.0 gpu='RTX 4090' needs=fp8", {"cuda": "12.1"}),
+        ("cuda=12.1.0 gpu='RTX 4090' needs=fp8", {"cuda": "12.1.1"}),
         ("torch=2.8.0 gpu='GTX 1080 Ti'", {"torch": "2.8.0+cu126"}),
+        ("cuda=11.4.4 gcc=11.3", {"gcc": "10"}),
         ("torch=2.2.2 numpy=2.0.0", {"numpy": "1.26.4"}),
         ("cuda=12.2 arch=sm_90 mpi=mpich library=tensorrt-llm==0.7.1", {"mpi": "openmpi"}),
         ("cuda=12.1 torch=2.5.1+cu121 arch=sm_120", {"cuda": "12.8", "torch": "2.7.0+cu128"}),
@@ -89,6 +92,7 @@ def test_one_change_is_found_whenever_one_is_enough():
         ("cuda=12.8 arch=sm_70,sm_80,sm_90 needs=bf16", {"arch": "sm_80,sm_90"}),
         ("gpu=V100 needs=bf16", {"gpu": "sm_80"}),
         ("cuda=12.8 arch=gfx942", {"rocm": "7.2"}),
+        ("gpu=MI300X library=tensorrt-llm==0.12", {"gpu": "sm_90"}),
     ],
 )
 def test_what_changes(given, changes):

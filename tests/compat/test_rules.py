@@ -12,6 +12,9 @@ cuda=12.8 arch=gfx942 -> fail vendor
 torch=2.8.0+cu128 gpu=MI300X -> fail vendor
 cuda=12.8 rocm=6.4 -> fail vendor
 torch=2.8.0 gpu=MI300X ->
+torch=1.12.1+cu113 gpu=H100 -> warn torch-gpu, unknown unknown-version
+torch=1.12.1+cu113 gpu=L4 -> unknown unknown-version
+torch=2.6.0.dev20241112+cu121 gpu='RTX 5090' -> fail torch-gpu, unknown unknown-version
 arch=sm_80 gpu=L4 ->
 arch=sm_89 gpu=A100 -> fail arch-gpu
 arch=sm_86 gpu=H100 -> fail arch-gpu
@@ -152,7 +155,7 @@ gpu='RTX 4090' needs=fp8 library=transformer-engine==0.6 -> fail library-feature
 cuda=12.2 arch=sm_80,sm_90 library=tensorrt-llm==0.7.1 ->
 mpi=intel-mpi library=tensorrt-llm==0.7.1 -> fail mpi-abi
 mpi=mpich library=tensorrt-llm==0.12 -> warn mpi-abi
-torch=2.6.0+cu124 library=tensorrt-llm==0.20 -> fail cxx-abi, warn library-version
+torch=2.6.0+cu124 library=tensorrt-llm==0.20 -> fail cxx-abi, warn library-version, warn library-version
 gpu='RTX 9999' library=nothing-known -> unknown unknown-name, unknown unknown-name
 python=3.20 -> unknown unknown-version
 """

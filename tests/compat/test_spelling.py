@@ -8,7 +8,7 @@ from builder.errors import InputError
 from tests.compat.support import DATA
 
 SPELLINGS = [
-    ("cuda", "12.8", ["cu128", "CUDA 12.8", "v12.8", " 12.8 ", "128", "cu12.8"]),
+    ("cuda", "12.8", ["cu128", "CUDA 12.8", "v12.8", " 12.8 ", "128", "cu12.8", "\uff11\uff12.\uff18"]),
     ("cuda", "12.1.1", ["12.1 Update 1"]),
     ("rocm", "6.4", ["rocm6.4", "ROCm 6.4"]),
     ("torch", "2.10", ["torch2.10", "PyTorch 2.10"]),

@@ -48,6 +48,17 @@ def test_the_cmake_example(tmp_path):
     assert (cell.project.name, cell.project.build, cell.project.version) == ("demo-cmake", "cmake", "0.1.0")
 
 
+@pytest.mark.slow
+def test_what_init_writes_for_the_cmake_example_builds(cli, tmp_path):
+    project = copy_of("cmake", tmp_path)
+    assert cli("init", cwd=project).returncode == 0
+    done = cli("build", "--engine", "host", "--json", cwd=project)
+    assert done.returncode == 0, done.stderr
+    (result,) = json.loads(done.stdout)["results"]
+    assert "audited" in result["evidence"]
+    assert Path(result["wheels"][0]).name.startswith("demo_cmake-0.1.0+")
+
+
 @pytest.mark.parametrize(
     ("arch", "driver", "expected"),
     [

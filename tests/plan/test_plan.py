@@ -178,3 +178,18 @@ def test_no_matrix_and_two_matrices(tmp_path):
     (tmp_path / "matrix.yml").touch()
     with pytest.raises(InputError, match="ambiguous"):
         open_workspace(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("plain", "parsed"),
+    [
+        (["sm_89", "-f", "other.yaml", "--json"], ["--file=other.yaml", "--json", "--", "sm_89"]),
+        (["--file", "other.yaml", "sm_70"], ["-fother.yaml", "sm_70"]),
+    ],
+)
+def test_a_plain_command_line_skips_typer_and_gives_the_same(cli, tmp_path, plain, parsed):
+    (tmp_path / "other.yaml").write_text("project: {name: a}\nmatrix: {cuda: 13.0, arch: [sm_70, sm_89]}\n")
+    quick, full = (cli("plan", *words, env={"PYTHONPROFILEIMPORTTIME": "1"}) for words in (plain, parsed))
+    assert (quick.returncode, quick.stdout) == (full.returncode, full.stdout)
+    assert "cu13.0" in quick.stdout
+    assert ("typer" in quick.stderr, "typer" in full.stderr) == (False, True)

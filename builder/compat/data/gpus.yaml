@@ -60,28 +60,30 @@ archs:
 
 cards:
   defaults: {source: "ollama's table of GPUs and CUTLASS's README, with further models of the same chips"}
-  Tesla K20, Tesla K20m, Tesla K40, Tesla K40c, Tesla K40m, GTX 780, GT 710: {arch: sm_35}
+  Tesla K20, Tesla K20m, Tesla K40, Tesla K40c, Tesla K40m, GTX 780, GTX TITAN Black, GT 710: {arch: sm_35}
   Tesla K80: {arch: sm_37}
   GTX 750, GTX 750 Ti, GTX 960M, 940MX, Quadro K620, Quadro K2200, Tesla M10: {arch: sm_50}
+  GTX 860M, GTX 950M, MX110, MX130, Quadro K1200, Quadro M1000M, Quadro M1200, Quadro M2000M: {arch: sm_50}
   GTX 950, GTX 960, GTX 970, GTX 980, GTX TITAN X, Tesla M40, Tesla M60, Quadro M4000, Quadro M6000: {arch: sm_52}
   Jetson Nano, Jetson TX1: {arch: sm_53}
   P100, Quadro GP100: {arch: sm_60}
   GTX 1080, GTX 1080 Ti, GTX 1070, GTX 1060, GTX 1050, GT 1030, TITAN Xp, TITAN X Pascal, MX150, MX250: {arch: sm_61}
   P4, P40, Quadro P620, Quadro P1000, Quadro P2000, Quadro P4000, Quadro P5000, Quadro P6000: {arch: sm_61}
+  MX330, MX350, Quadro P400, Quadro P600, Quadro P2200, Quadro P3200, Quadro P5200: {arch: sm_61}
   Jetson TX2: {arch: sm_62}
   V100, V100S, TITAN V, Quadro GV100: {arch: sm_70}
   Jetson AGX Xavier, Jetson Xavier NX: {arch: sm_72}
   T4, T4G, RTX 2060, RTX 2070, RTX 2080, RTX 2080 Ti, TITAN RTX: {arch: sm_75}
   Quadro RTX 3000, Quadro RTX 4000, Quadro RTX 5000, Quadro RTX 6000, Quadro RTX 8000: {arch: sm_75}
-  GTX 1630, GTX 1650, GTX 1660, T400, T500, T600, T1000, T1200, T2000, MX450:
+  GTX 1630, GTX 1650, GTX 1660, T400, T500, T600, T1000, T1200, T2000, MX450, MX550:
     {arch: sm_75, lacks: tensor-cores, source: "https://github.com/ggml-org/llama.cpp/pull/4682"}
   A100, A30, A800: {arch: sm_80}
   RTX 3090, RTX 3080, RTX 3070, RTX 3060, RTX 3050, RTX 2050, A2, A10, A10G, A16, A40: {arch: sm_86}
-  RTX A500, RTX A1000, RTX A2000, RTX A3000, RTX A4000, RTX A4500, RTX A5000, RTX A5500, RTX A6000: {arch: sm_86}
+  RTX A400, RTX A500, RTX A1000, RTX A2000, RTX A3000, RTX A4000, RTX A4500, RTX A5000, RTX A5500, RTX A6000: {arch: sm_86}
   Jetson AGX Orin, Jetson Orin NX, Jetson Orin Nano, Orin: {arch: sm_87}
   RTX 4090, RTX 4090D, RTX 4080, RTX 4070, RTX 4060, RTX 4050, L4, L20, L40, L40S: {arch: sm_89}
   RTX 2000 Ada, RTX 3500 Ada, RTX 4000 Ada, RTX 4000 SFF Ada, RTX 4500 Ada, RTX 5000 Ada, RTX 5880 Ada: {arch: sm_89}
-  RTX 6000 Ada: {arch: sm_89}
+  RTX 500 Ada, RTX 1000 Ada, RTX 3000 Ada, RTX 6000 Ada, L2: {arch: sm_89}
   H100, H200, H800, H20: {arch: sm_90}
   GH200: {arch: sm_90, platform: linux/arm64}
   B200, B100: {arch: sm_100}
@@ -90,5 +92,6 @@ cards:
   GB300: {arch: sm_103, platform: linux/arm64}
   Jetson AGX Thor, DRIVE Thor, Thor: {arch: sm_110}
   RTX 5090, RTX 5090D, RTX 5080, RTX 5070, RTX 5060, RTX 5050: {arch: sm_120}
+  RTX PRO 500, RTX PRO 1000, RTX PRO 3000: {arch: sm_120}
   RTX PRO 2000, RTX PRO 4000, RTX PRO 4500, RTX PRO 5000, RTX PRO 6000: {arch: sm_120}
   DGX Spark, GB10: {arch: sm_121}

@@ -79,10 +79,10 @@ cards:
   Raphael: {arch: gfx1036}
   RX 7900 XTX, RX 7900 XT, RX 7900 GRE, PRO W7800, PRO W7900: {arch: gfx1100}
   RX 7800 XT, RX 7700 XT, PRO W7700, PRO V710: {arch: gfx1101}
-  RX 7600: {arch: gfx1102}
-  Radeon 780M: {arch: gfx1103}
-  Strix Point, Radeon 890M: {arch: gfx1150}
-  Strix Halo, Ryzen AI Max+ 395, Radeon 8060S: {arch: gfx1151}
+  RX 7600, RX 7650 GRE, RX 7700S, PRO W7500, PRO W7600: {arch: gfx1102}
+  Radeon 780M, Radeon 760M: {arch: gfx1103}
+  Strix Point, Radeon 890M, Radeon 880M: {arch: gfx1150}
+  Strix Halo, Ryzen AI Max+ 395, Radeon 8060S, Radeon 8050S: {arch: gfx1151}
   Krackan: {arch: gfx1152}
   Radeon 820M: {arch: gfx1153}
   RX 9060: {arch: gfx1200}

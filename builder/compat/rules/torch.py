@@ -88,7 +88,10 @@ def _has_kernels(build: str, gpu: Arch, arm64: bool, data: Data) -> bool:
 def torch_gpu(subject: Subject) -> Iterator[Clash]:
     """Torch's own kernels. A fat binary is still of use while torch runs on one of its archs."""
     torch, data, arm64 = subject.torch, subject.data, subject.arm64
-    if not torch or not (build := torch.build) or bool(torch.rocm) != subject.amd:
+    if not torch or bool(torch.rocm) != subject.amd:
+        return
+    if not (build := torch.build):
+        yield from _beyond_its_nvcc(subject, torch)
         return
     archs, gpus = build.arm64 if arm64 else build.archs, subject.ours(subject.gpus)
     missing = [gpu for gpu in gpus if not _has_kernels(f"{series(torch.version)}+{torch.tag}", gpu, arm64, data)]
@@ -99,16 +102,36 @@ def torch_gpu(subject: Subject) -> Iterator[Clash]:
     sure = ("arm64" if arm64 else "archs") not in build.unconfirmed and not torch.nightly and not override
     if not sure and torch.cuda and target_of(gpu, data):
         # Whatever the list is, it holds nothing that the build's own nvcc lacks.
-        sure = not any(compiles(torch.cuda, Arch(name), data) and runs_on(Arch(name), gpu, data) for name in data.archs)
+        sure = not _nvcc_reaches(torch.cuda, gpu, data)
     message = f"{torch} has no kernels for {listing(map(subject.name_of, missing))}, only for {listing(archs)}"
     fix = _build_for(torch, gpu, arm64, data) + override
     yield Clash(fail_if(sure and missing == gpus), (*subject.build_keys, *subject.gpu_keys), message, fix, build.source)
 
 
 @cache
+def _nvcc_reaches(cuda: str, gpu: Arch, data: Data) -> bool:
+    return any(compiles(cuda, Arch(name), data) and runs_on(Arch(name), gpu, data) for name in data.archs)
+
+
+def _beyond_its_nvcc(subject: Subject, torch: TorchChoice) -> Iterator[Clash]:
+    """A build that the data lacks still holds no machine code that its CUDA cannot make, though it may hold PTX."""
+    data, gpus = subject.data, subject.ours(subject.gpus)
+    if not torch.named or not (cuda := torch.cuda):
+        return
+    if missing := [gpu for gpu in gpus if target_of(gpu, data) and not _nvcc_reaches(cuda, gpu, data)]:
+        names = listing(map(subject.name_of, missing))
+        message = f"{torch} was built with CUDA {cuda}, which makes no machine code for {names}"
+        # PyTorch's own nightlies of a known series are built as its releases are.
+        its_own = torch.series and torch.nightly and str(subject.stack.torch).endswith(f"+{torch.tag}")
+        fix = _build_for(torch, missing[0], subject.arm64, data)
+        source = data.archs[missing[0].name].source
+        yield Clash(fail_if(its_own and missing == gpus), ("torch", *subject.gpu_keys), message, fix, source)
+
+
+@cache
 def _build_for(torch: TorchChoice, gpu: Arch, arm64: bool, data: Data) -> str:
     """Names the closest build that has kernels for the card."""
-    order = sorted({*data.torch, *(series(name) for name in data.torch_builds)}, key=numbers)
+    order = sorted({series(torch.version), *data.torch, *(series(name) for name in data.torch_builds)}, key=numbers)
     here = order.index(series(torch.version))
     able = [name for name, row in data.torch_builds.items() if row.official and _has_kernels(name, gpu, arm64, data)]
     if not able:
