@@ -29,6 +29,8 @@ def transfer(cli: ContainerCli, verb: str, reference: str, *flags: str) -> None:
         if _PASSING.search(reason):
             raise PassingFault(reason)
         fix = f"run `{cli.name} login {host}`" if _REFUSED.search(reason) else "`builder doctor` checks engine and disk"
+        if "no policy.json" in reason:
+            fix = "Podman needs a trust policy at one of those paths: see `man containers-policy.json`"
         raise HostError(f"`{cli.name} {verb} {reference}` failed: {reason}", fix)
 
     retry(host, attempt)

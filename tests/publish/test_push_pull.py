@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from builder import results
+from builder.build.engines.cli import ContainerCli
 from builder.errors import HostError
 from builder.files import sha256_file
 from builder.findings import Finding
@@ -58,6 +59,25 @@ def test_a_cell_comes_back_whole_with_no_checkout(cli, tmp_path, built, private_
     assert results.load(elsewhere / "dist", ID).key == built.key
     DOCKER.check("rmi", built.image)
     assert DOCKER.image(built.digest) is None
+
+
+def test_podman_pulls_what_docker_pushed_and_pushes_it_on(cli, tmp_path, built, name, monkeypatch):
+    # conda-forge's Podman comes with no trust policy in place, so this user has one of their own.
+    (settings := tmp_path / "home/.config/containers").mkdir(parents=True)
+    (settings / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    podman = ContainerCli("podman")
+    if reason := podman.silent_because():
+        pytest.skip(f"podman: {reason}")
+    assert cli("push", "--registry", name).returncode == 0
+    try:
+        pulled = rows(cli("pull", "sm_89", "--registry", name, "--engine", "podman", "--json"))[ID]
+        assert (pulled["engine"], podman.image(built.image).id) == ("podman", built.digest)
+        done = cli("push", "--registry", f"{name}-mirror")
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert built.digest in store.read_image(Repository(f"{name}-mirror"), ID).ids
+    finally:
+        podman.call("rmi", "--force", built.digest)
 
 
 def test_a_sif_is_pulled_with_no_engine(cli, tmp_path, built, private_registry, project_name):
