@@ -1,10 +1,26 @@
 import os
+import socket
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.engines import bootstrapped
+from tests.support.mirror import running_mirror
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_docker_hub():
+    """A port of our own that refuses connections stands where Docker Hub would, so that results are alike anywhere."""
+    with socket.socket() as refusing, pytest.MonkeyPatch.context() as patch:
+        refusing.bind(("127.0.0.1", 0))
+        patch.setenv("BUILDER_HUB_MIRROR", f"127.0.0.1:{refusing.getsockname()[1]}")
+        yield
+
+
+@pytest.fixture(scope="session")
+def refusing_host(no_docker_hub):
+    return os.environ["BUILDER_HUB_MIRROR"]
 
 
 @pytest.fixture
@@ -34,3 +50,9 @@ def pytest_runtest_makereport(item, call):
 def base_image():
     """The bootstrapped base, in Docker."""
     return bootstrapped("docker")
+
+
+@pytest.fixture
+def mirror(tmp_path_factory):
+    with running_mirror(tmp_path_factory.mktemp("mirror") / "served") as served:
+        yield served

@@ -27,6 +27,8 @@ CHANNEL = "conda-forge"
 TORCH_INDEXES = "https://download.pytorch.org/whl"
 CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 PAUSES = (2, 6, 18)
+# 300 MB that come with a C compiler and that no build uses: the sysroot's locales, and Objective-C.
+_UNUSED = ("*/sysroot/usr/lib64/locale/locale-archive*", "libexec/gcc/*/*/cc1obj*")
 _PASSING = re.compile(
     r"\b(408|429|50[0234])\b|timed out|connection (reset|closed|aborted)|broken pipe|unexpected (eof|end)"
     r"|end of file before|incomplete|error decoding response body|error reading a body|stream error",
@@ -141,6 +143,8 @@ def conda(prefix: str, *lists: str, delta: bool = False) -> None:
 
 def tidy_prefix(prefix: Path, remove: set[str]) -> None:
     """Drops the packages in `remove`, and from the others' records whatever names this machine or its mirror."""
+    for path in [path for pattern in _UNUSED for path in prefix.glob(pattern)]:
+        path.unlink()
     for path in sorted((prefix / "conda-meta").glob("*.json")):
         meta = json.loads(path.read_text(encoding="utf-8"))
         path.unlink()

@@ -18,6 +18,15 @@ def is_elf(path: Path) -> bool:
         return file.read(4) == b"\x7fELF"
 
 
+def _blank(file: Path, texts: list[str]) -> None:
+    """patchelf leaves a removed path in the string table. Its last word stays: a symbol's name may share it."""
+    if texts:
+        content = file.read_bytes()
+        for text in map(os.fsencode, texts):
+            content = content.replace(b"\0%s\0" % text, b"\0%s\0" % text.rpartition(b"/")[2].rjust(len(text), b"X"), 1)
+        file.write_bytes(content)
+
+
 class Linker:
     def __init__(self, layout: Layout, toolkit: Path) -> None:
         self.layout = layout
@@ -67,7 +76,8 @@ class Linker:
             needed = self._dynamic(file, "NEEDED")
             if not needed:
                 continue
-            old = ":".join(self._dynamic(file, "RPATH", "RUNPATH")).split(":")
+            old_paths = self._dynamic(file, "RPATH", "RUNPATH")
+            old = ":".join(old_paths).split(":")
             found = {own.get(soname) or self._locate(soname) for soname in needed}
             in_order = [*sorted(set(own.values())), *self.runtime_dirs, *self.base_dirs]
             entries = [entry for entry in old if entry.startswith(("$ORIGIN", "${ORIGIN}"))]
@@ -75,6 +85,7 @@ class Linker:
                 relative = "$ORIGIN/" + os.path.relpath(folder, installed.parent)
                 entries.append(str(folder) if folder in self.base_dirs else relative)
             output(self.patchelf, "--remove-rpath", file)
+            _blank(file, [text for text in old_paths if str(self.layout.root) in text])
             if entries:
                 output(self.patchelf, "--set-rpath", ":".join(dict.fromkeys(entries)), file)
             self.undefined |= self._symbols(file, "--undefined-only")

@@ -71,6 +71,8 @@ def _python(cell: Cell) -> list[str]:
     specs = [f"python={cell.python}", "libstdcxx"]
     if has_triton(cell):  # its JIT compiles a launcher in C
         specs += [f"gcc={cell.resolved.gcc}", f"sysroot_{conda_subdir(cell.platform)}={GLIBC}"]
+    if "torch-compile" in asked_features(cell):  # what stays on the CPU is compiled as C++
+        specs.append(f"gxx={cell.resolved.gcc}")
     return specs
 
 

@@ -113,6 +113,8 @@ def _package(row: dict[str, Any], index: str | None) -> Package:
         raise Unresolved("a package has no sha256", f"{row['name']} comes from a place that gives no sha256 for it")
     places = [urlsplit(file.get("url") or file["path"]) for file in files]
     names = [unquote(place.path.rpartition("/")[2]) for place in places]
-    origin = "torch-index" if index and places[0].hostname == urlsplit(index).hostname else "pypi"
+    own = urlsplit(index or "")  # one mirror can serve both indexes, and PyPI has no local versions
+    near = places[0].hostname == own.hostname and places[0].path.startswith(own.path.rstrip("/").rpartition("/")[0])
+    origin = "torch-index" if index and (near or "+" in row["version"]) else "pypi"
     hashes = [file["hashes"]["sha256"] for file in files]
     return Package("wheel", row["name"], row["version"], origin, tuple(sorted(zip(names, hashes, strict=True))))

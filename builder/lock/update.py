@@ -8,6 +8,7 @@ from builder import process
 from builder.errors import BuilderError
 from builder.files import exclusive, write_atomic
 from builder.lock.file import Lock, lock_text, read_lock
+from builder.lock.images import image_digest
 from builder.lock.metadata import Metadata, read_metadata
 from builder.lock.model import ImagePin, Layer, SourcePin
 from builder.lock.pins import Lookup, source_key
@@ -47,13 +48,11 @@ class _Locker:
             self.lookup.lock.sources[key] = old or (SourcePin(unlocked="it could not be fetched"), Metadata())
 
     def image(self, name: str) -> None:
-        from builder.publish.registry import resolve_digest
-
         old = self.lookup.lock.images.get(name)
         if old and old.digest and not self.upgrade:
             return
         try:
-            self.lookup.lock.images[name] = ImagePin(name, resolve_digest(name))
+            self.lookup.lock.images[name] = ImagePin(name, image_digest(name))
         except BuilderError as error:
             self.outcome.unreachable[name] = error.message
             self.lookup.lock.images[name] = old or ImagePin(name, unlocked="its registry gave no digest")

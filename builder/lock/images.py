@@ -1,0 +1,14 @@
+"""Asks a registry which image a name stands for."""
+
+import os
+
+from builder.publish.reference import DOCKER_HUB, Reference
+from builder.publish.registry import resolve_digest
+
+
+def image_digest(name: str) -> str:
+    """BUILDER_HUB_MIRROR answers for Docker Hub, as an engine's own registry mirror does."""
+    image, mirror = Reference.parse(name), os.environ.get("BUILDER_HUB_MIRROR", "").split("://")[-1].strip("/")
+    if mirror and image.host == DOCKER_HUB and not image.digest:
+        name = f"{mirror}/{image.path}:{image.tag or 'latest'}"
+    return resolve_digest(name)

@@ -1,0 +1,84 @@
+"""Sdists and git commits: pinned, fetched, and read for what they need."""
+
+import json
+import subprocess
+
+import pytest
+
+from builder.lock.metadata import read_metadata
+
+FILES = {"setup.py": "raise SystemExit('this must not run while locking')\n"}
+
+
+def git(folder, *args):
+    options = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]
+    return subprocess.run(["git", *options, *args], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def commit(folder, files):
+    folder.mkdir(exist_ok=True)
+    git(folder, "init")
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "files")
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
+@pytest.fixture
+def pin(cli, mirror, tmp_path):
+    def run(source):
+        (tmp_path / "matrix.yaml").write_text(
+            f"project: {{name: demo, source: {source}}}\nmatrix: {{cuda: 12.8, arch: sm_89}}\n"
+        )
+        done = cli("lock", env=mirror.env)
+        assert done.returncode == 0, done.stderr
+        (entry,) = json.loads((tmp_path / "matrix.lock").read_text())["sources"].values()
+        return entry
+
+    return run
+
+
+def test_an_sdist_is_pinned_and_a_changed_one_is_refused(pin, cli, mirror, tmp_path):
+    sha256 = mirror.add_sdist("demo", "1.0", FILES)
+    assert pin('{pypi: "demo==1.0"}')["sha256"] == sha256
+    (mirror.folder / "simple/demo/index.html").unlink()
+    mirror.add_sdist("demo", "1.0", {"setup.py": "print('other')"})
+    done = cli("build", "--engine=host", env={**mirror.env, "BUILDER_CACHE": str(tmp_path / "new-cache")})
+    assert (done.returncode, "hash mismatch for demo-1.0.tar.gz" in done.stdout) == (1, True), done.stderr
+
+
+def test_a_git_tag_is_frozen_with_its_submodules(pin, cli, tmp_path):
+    commit(tmp_path / "inner", {"inner.h": "// inner"})
+    commit(tmp_path / "outer", FILES)
+    git(tmp_path / "outer", "submodule", "add", tmp_path / "inner", "third_party")
+    first = commit(tmp_path / "outer", {"kernel.cu": "// first"})
+    git(tmp_path / "outer", "tag", "v1")
+    source = f'{{git: "file://{tmp_path}/outer", rev: v1}}'
+    assert pin(source)["commit"] == first
+    commit(tmp_path / "outer", {"kernel.cu": "// second"})
+    git(tmp_path / "outer", "tag", "-f", "v1")
+    assert pin(source)["commit"] == first
+    cli("render")
+    subprocess.run(
+        [tmp_path / "images/cu12.8-py3.12-sm_89/docker-build.sh", "--stage", tmp_path / "context"], check=True
+    )
+    assert (tmp_path / "context/source/kernel.cu").read_text() == "// first"
+    assert (tmp_path / "context/source/third_party/inner.h").exists()
+    assert not list((tmp_path / "context").rglob(".git"))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": '[project]\nname = "x"\ndependencies = ["einops>=1"]'},
+        {"setup.cfg": "[options]\ninstall_requires =\n  einops>=1  # why\n"},
+        {"setup.py": "NEEDS = ['einops>=1']\nsetuptools.setup(name=compute(), install_requires=NEEDS)"},
+        {"setup.py": "setup(install_requires=read('requirements.txt'))", "requirements.txt": "-i x\neinops>=1\n"},
+        {"PKG-INFO": 'Name: x\nRequires-Dist: einops>=1\nRequires-Dist: pytest; extra == "test"\n'},
+    ],
+)
+def test_requirements_are_read_without_running_anything(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert read_metadata(tmp_path).requires == ("einops>=1",)

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support.faults import snapshot
+
+
+@pytest.fixture
+def render(cli, tmp_path):
+    (tmp_path / "matrix.yaml").write_text("project: {name: demo}\nmatrix: {cuda: 12.8, arch: sm_89}\n")
+    (tmp_path / "templates").mkdir()
+
+    def run(text, name="Dockerfile.j2"):
+        (tmp_path / "templates" / name).write_text(text)
+        return cli("render")
+
+    return run
+
+
+@pytest.mark.parametrize("head", ["", '{% extends "Dockerfile.j2" %}\n', '{% extends "builder/Dockerfile.j2" %}\n'])
+def test_one_block_is_replaced_and_the_rest_stays(cli, render, tmp_path, head):
+    cli("render")
+    dockerfile = tmp_path / "images/cu12.8-py3.12-sm_89/Dockerfile"
+    before = dockerfile.read_text()
+    assert render(head + "{% block runtime %}\nENV MINE={{ arch[0] | docker }}\n{% endblock %}\n").returncode == 0
+    assert dockerfile.read_text() == before + 'ENV MINE="sm_89"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("\n{% block runtme %}{% endblock %}", "did you mean runtime?"),
+        ("{% block runtime %}\n{{ archs }}{% endblock %}", "did you mean arch?"),
+        ("{% block runtime %}\n{% if %}{% endblock %}", "Expected an expression"),
+        ("{% block runtime %}\n{{ 1 / 0 }}{% endblock %}", "ZeroDivisionError"),
+        ("{% block runtime %}\n{{ id.__class__.__mro__ }}{% endblock %}", "SecurityError"),
+        ("{% block runtime %}\n{{ arch.append(1) }}{% endblock %}", "SecurityError"),
+        ("{% block runtime %}\n{% include '../matrix.yaml' %}{% endblock %}", "TemplateNotFound"),
+    ],
+)
+def test_a_bad_template_is_named_with_its_line(render, tmp_path, text, said):
+    done = render(text)
+    assert done.returncode == 2
+    assert "templates/Dockerfile.j2:2:" in done.stderr
+    assert said in done.stderr
+    assert sorted(snapshot(tmp_path)) == ["matrix.yaml", "templates/Dockerfile.j2"]
+
+
+def test_a_misnamed_template_is_not_passed_over(render):
+    assert "did you mean build.sh.j2?" in render("", "build.sh.jinja").stderr
