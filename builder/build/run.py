@@ -114,9 +114,8 @@ def _current(job: Job, engine: Engine, dist: Path) -> Result | None:
     if not last or "audited" not in last.evidence or (last.engine, last.key) != (engine.name, engine.key(job)):
         return None
     wheels = {dist / last.id / name: sha256 for name, sha256 in last.wheels.items()}
-    if all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in wheels.items()) and engine.still_has(
-        last
-    ):
+    whole = all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in wheels.items())
+    if whole and engine.still_has(last):
         return replace(last, status="cached", note=f"it failed its last check: {last.note}" * (last.status == "failed"))
     return None
 
@@ -151,6 +150,10 @@ def build_prepared(workspace: Workspace, prepared: Prepared, options: Options, p
         job, engine = todo[cell_id]
         with exclusive(dist / cell_id, lambda: progress.stage(cell_id, "waiting for another builder")):
             result = _current(job, engine, dist) or build_cell(job, engine, dist, jobs, workspace.data, progress)
+            while jobs > 1 and any(finding.rule == "out-of-memory" for finding in result.findings):
+                jobs //= 2
+                progress.say(f"{cell_id}: out of memory; trying again with {jobs} compile job{'s' * (jobs > 1)}")
+                result = build_cell(job, engine, dist, jobs, workspace.data, progress)
         if "built" in result.evidence:
             resources.note_built(engine.name, job.shared_layers)
         progress.done(result)

@@ -57,11 +57,11 @@ class Bases:
             write_atomic(answer, done.stdout)
         return answer.read_text().split()
 
-    def _registry_has(self, name: str) -> bool:
-        from builder.publish.registry import resolve_digest
+    def _registry_answers(self, name: str) -> bool:
+        from builder.lock.images import image_digest
 
         try:
-            return bool(resolve_digest(name))
+            return bool(image_digest(name.partition("@")[0]))
         except BuilderError:
             return False
 
@@ -94,9 +94,9 @@ class Bases:
         return {**{name: pin.reference for name, pin in defaults.items()}, **self.arguments(job)}
 
     def check(self, job: Job) -> None:
-        """A pinned image that its registry has is not pulled yet: the cell may need no build."""
+        """A pinned image whose registry answers is not pulled yet: the cell may need no build."""
         for name in dict.fromkeys(self.images(job).values()):
-            if "@" not in name or not (self._cli.image(name) or self._registry_has(name)):
+            if "@" not in name or not (self._cli.image(name) or self._registry_answers(name)):
                 self._need(name)
 
     def identity(self, job: Job) -> list[str]:

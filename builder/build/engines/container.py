@@ -117,7 +117,7 @@ class ContainerEngine:
 
     def _reproducible(self) -> list[str]:
         if self.name == "podman":
-            return [f"--source-date-epoch={EPOCH}", "--rewrite-timestamp"] if self._podman_rewrites else []
+            return self._if_podman_has(f"--source-date-epoch={EPOCH}", "--rewrite-timestamp")
         if "containerd.snapshotter" not in str(self._info.get("DriverStatus")):
             return []  # the classic image store cannot rewrite file times
         if int(str(self._info["ServerVersion"]).split(".")[0]) < 26:  # BuildKit 0.13
@@ -125,8 +125,11 @@ class ContainerEngine:
         return [f"--build-arg=SOURCE_DATE_EPOCH={EPOCH}", "--output=type=image,rewrite-timestamp=true,unpack=false"]
 
     @cached_property
-    def _podman_rewrites(self) -> bool:
-        return "--rewrite-timestamp" in self.cli.check("build", "--help")
+    def _podman_help(self) -> str:
+        return self.cli.check("build", "--help")
+
+    def _if_podman_has(self, *flags: str) -> list[str]:
+        return list(flags) if all(flag.partition("=")[0] in self._podman_help for flag in flags) else []
 
     def _build(self, *args: str | Path, on_line: Callable[[str], None]) -> process.Done:
         env = {**os.environ, "DOCKER_BUILDKIT": "1", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
@@ -134,8 +137,8 @@ class ContainerEngine:
         if self.name == "podman":  # it keeps cache mounts under TMPDIR, where `clean` can then find them
             env["TMPDIR"] = str(cache_dir() / "podman")
             os.makedirs(env["TMPDIR"], exist_ok=True)
-            own = ["--layers", "--force-rm", f"--layer-label={LAYER_LABEL}=1", "--identity-label=false"]
-            own += self.cli.limits()
+            own = ["--layers", "--force-rm", "--identity-label=false", *self.cli.limits()]
+            own += self._if_podman_has(f"--layer-label={LAYER_LABEL}=1")
         argv = [*(self._program or ()), "build", f"--network={os.environ.get('BUILDER_NETWORK', 'host')}", *own, *args]
         return process.run(argv, env=env, on_line=on_line)
 

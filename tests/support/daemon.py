@@ -1,0 +1,42 @@
+"""A Docker daemon of one's own, with nothing in it but a base image. It takes root."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+
+from builder.build.engines.cli import ContainerCli
+from tests.support.faults import wait_until
+
+
+class Daemon:
+    def __init__(self, folder):
+        self.folder, self.host = folder, f"unix://{folder}/sock"
+        self.env = {"DOCKER_HOST": self.host, "BUILDER_CACHE": f"{folder}/cache", "BUILDER_PODMAN": "/absent"}
+        self.cli = ContainerCli("docker", ("--host", self.host))
+
+    def start(self):
+        argv = ["dockerd", "--host", self.host, "--bridge=none", "--iptables=false", "--ip-forward=false"]
+        argv += ["--ip-masq=false", *(f"--{n}={self.folder}/{n}" for n in ("data-root", "exec-root", "pidfile"))]
+        self.process = subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_until(lambda: self.process.poll() is not None or not self.cli.silent_because(), pause=0.3)
+        assert self.process.poll() is None
+
+    def build(self, dockerfile, *flags):
+        options = {"stdin": dockerfile.encode(), "env": {**os.environ, "DOCKER_BUILDKIT": "1"}}
+        return self.cli.check("build", "--quiet", "--network=host", *flags, "-", **options).strip()
+
+
+@contextmanager
+def own_daemon(base_image):
+    own = Daemon(tempfile.mkdtemp(prefix="dockerd-"))  # short, for the sockets
+    own.start()
+    try:
+        subprocess.run(f"docker save {base_image} | docker --host {own.host} load >&2", shell=True, check=True)
+        yield own
+    finally:
+        own.process.terminate()
+        own.process.wait()
+        subprocess.run(["umount", "--quiet", "--recursive", f"{own.folder}/data-root"], check=False)
+        shutil.rmtree(own.folder, ignore_errors=True)
