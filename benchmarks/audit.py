@@ -15,7 +15,7 @@ import time
 
 
 def measure(argv: list[str]) -> tuple[float, float, float, str]:
-    """Wall seconds, seconds of CPU outside the kernel, peak resident MB, and the output."""
+    """Wall seconds, CPU seconds (user and system), peak resident MB, and the output."""
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         child = subprocess.Popen(argv, stdout=output)
@@ -25,7 +25,7 @@ def measure(argv: list[str]) -> tuple[float, float, float, str]:
         if child.returncode:
             sys.exit(f"{argv[0]} exited with {child.returncode}")
         output.seek(0)
-        return seconds, usage.ru_utime, usage.ru_maxrss * 1024 / 1e6, output.read()
+        return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output.read()
 
 
 def main() -> None:
@@ -43,12 +43,10 @@ def main() -> None:
     if ours != theirs:
         sys.exit(f"the arch lists differ: {sorted(ours)} and {sorted(theirs)}")
     print(f"{os.path.getsize(args.library) / 1e6:.0f} MB, {len(ours)} archs, median of {args.runs} runs")
-    print("| tool | wall time | user CPU | peak memory |\n| --- | --- | --- | --- |")
+    print("| tool | wall time | CPU time | peak memory |\n| --- | --- | --- | --- |")
     for name, argv in tools.items():
-        wall, user, memory, _ = zip(*(measure(argv) for _ in range(args.runs)), strict=True)
-        print(
-            f"| `{name}` | {statistics.median(wall):.2f} s | {statistics.median(user):.2f} s | {max(memory):.0f} MB |"
-        )
+        wall, cpu, memory, _ = zip(*(measure(argv) for _ in range(args.runs)), strict=True)
+        print(f"| `{name}` | {statistics.median(wall):.2f} s | {statistics.median(cpu):.2f} s | {max(memory):.0f} MB |")
 
 
 if __name__ == "__main__":

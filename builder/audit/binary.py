@@ -114,7 +114,7 @@ def _with_code(units: list[Code]) -> frozenset[Code]:
 def _cubin_target(file: elf.Elf) -> Code:
     flags = file.header.e_flags
     if file.header.e_ident.EI_ABIVERSION < 8:
-        number, specific = flags & 0xFF, flags & 0x800
+        number, specific = flags & 0xFF, flags & 0x800 and flags & 0xFF >= 90  # no older arch has an `a`
     else:  # CUDA 13 moved the mark of an `a` target from the flags to the first attribute of .nv.compat
         marked = any(section.peek(0, 3) == b"\x02\x09\x01" for section in file.named(".nv.compat"))
         number, specific = flags >> 8 & 0xFF, flags & 0x8 or marked

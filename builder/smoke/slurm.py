@@ -19,7 +19,9 @@ from builder.smoke.probes.suite import MARK
 Options = Sequence[tuple[str, str]]
 _DEFAULTS = {"nodes": "1", "ntasks": "1", "time": "30"}
 # Slurm names a job's cards in these, on the node, and --cleanenv would drop them.
-_KEEP_CARDS = """
+# An Apptainer from conda has squashfuse beside it, and without that it must unpack the image.
+_ON_NODE = """
+PATH="$PATH:$(dirname "$(readlink -f "$1")")"
 for name in CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES; do
   if value=$(printenv "$name"); then export "APPTAINERENV_$name=$value" "SINGULARITYENV_$name=$value"; fi
 done
@@ -94,4 +96,4 @@ class OnSlurm:
         if not self.sif:
             return []
         flags = [*self._extra, "--cleanenv", "--no-home", "--pwd", "/tmp", *(["--nv"] if gpu and self.nvidia else [])]
-        return ["/bin/sh", "-c", _KEEP_CARDS, "sh", self.apptainer, "--silent", "exec", *flags, str(self.sif)]
+        return ["/bin/sh", "-c", _ON_NODE, "sh", self.apptainer, "--silent", "exec", *flags, str(self.sif)]

@@ -66,6 +66,7 @@ def gencode(*codes):
 def cuobjdump_targets(path, version="12.8"):
     """The sets of SASS and of PTX targets."""
     listing = toolchains.cuobjdump("-lelf", "-lptx", path, version=version, check=False)
+    listing = re.sub(r"(sm_[56]\d)a\b", r"\1", listing)  # its name for some of cuBLAS's cubins; there is no such target
     return [set(re.findall(rf"\.(sm_\w+)\.{kind}$", listing, re.MULTILINE)) for kind in ("cubin", "ptx")]
 
 

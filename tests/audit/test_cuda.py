@@ -59,6 +59,8 @@ def test_targets_are_cuobjdumps_and_those_asked_for(tmp_path, version, flags, co
     path = nvcc(tmp_path / "kernel.out", *flags.split(), *gencode(*codes.split()), version=version)
     found, asked = only_binary(path).to_json(), codes.split()
     assert [set(found["sass"]), set(found["ptx"])] == cuobjdump_targets(path, version)
+    if (version, flags) == ("12.0", "-shared"):
+        found["sass"].remove("sm_90")  # the link's empty cubin for sm_90a
     assert found["sass"] == [code.removesuffix("f") for code in asked if code.startswith("sm_")]
     assert found["family"] == [code for code in asked if code.startswith("sm_") and code.endswith("f")]
     assert found["ptx"] == [code.replace("compute", "sm") for code in asked if code.startswith("compute")]

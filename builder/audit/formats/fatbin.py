@@ -1,5 +1,6 @@
 """CUDA fatbins. Each entry's header names its target, so all but the smallest payloads are stepped over."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,8 +49,12 @@ def _read_entries(body: Window) -> Fatbin:
         if kind not in targets:
             continue
         name = target_name(number, "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else "")
-        targets[kind].add(name.removesuffix("f") if kind == _SASS else name)
-        if kind == _SASS and not _is_stub(payload, flags, packed, inflated):
+        if kind != _SASS:
+            targets[kind].add(name)
+        elif stub := _stub(payload, flags, packed, inflated):
+            targets[kind].add(name.rstrip("af" if _is_unmarked(stub) else "f"))
+        else:
+            targets[kind].add(name.removesuffix("f"))
             with_functions.add(name)
     ptx, lto = frozenset(targets[_PTX]), frozenset(targets[_LTO])
     return Fatbin(Code(frozenset(targets[_SASS]), ptx, lto=lto), Code(frozenset(with_functions), ptx, lto=lto))
@@ -61,12 +66,19 @@ def target_name(number: int, suffix: str) -> str:
     return f"sm_{number}{suffix}"
 
 
-def _is_stub(cubin: Window, flags: int, packed: int, inflated: int) -> bool:
+def _stub(cubin: Window, flags: int, packed: int, inflated: int) -> bytes | None:
+    """The cubin, if it holds no function."""
     compressed = flags & (_LZ4 | _ZSTD)
     if max(cubin.size, inflated if compressed else 0) > _LARGEST_STUB:
-        return False
+        return None
     data = _inflate(cubin.peek(0, packed), flags, inflated) if compressed else cubin.whole()
-    return data.startswith(b"\x7fELF") and b".text." not in data
+    return data if data.startswith(b"\x7fELF") and len(data) >= 64 and b".text." not in data else None
+
+
+def _is_unmarked(cubin: bytes) -> bool:
+    """nvcc 12.0 links a plain sm_90 stub into an sm_90a entry, and cuobjdump goes by the stub's own ELF flags."""
+    abi_version, flags = struct.unpack_from("<8xB39xI", cubin)
+    return bool(abi_version < 8 and not flags & 0x800)
 
 
 def _inflate(data: bytes, flags: int, size: int) -> bytes:
