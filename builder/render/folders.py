@@ -58,25 +58,31 @@ def _manifest(images: Path, name: str) -> dict[str, str]:
 
 
 class _Stager:
-    """Writes into the staging folder. Files with equal content become links to one, which is much faster."""
+    """Writes into the staging folder. Files that cells share become links to one, which is much faster."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._first: dict[bytes, str] = {}
 
     def write(self, name: str, files: Files) -> None:
-        for folder in sorted({"", *(path.rpartition("/")[0] for path in files)}):
-            os.makedirs(f"{self.folder}/{name}/{folder}", exist_ok=True)
+        root = f"{self.folder}/{name}/"
+        os.makedirs(root, exist_ok=True)
+        for folder in {path.rpartition("/")[0] for path in files} - {""}:
+            os.mkdir(root + folder)
         for path, content in files.items():
-            target = f"{self.folder}/{name}/{path}"
-            if path.startswith("kit/"):
-                first = self._first.setdefault(content, target)
-                with contextlib.suppress(OSError):  # the first of its kind, or a file system with no links
-                    os.link(first, target)
+            target = root + path
+            if "/" in path or path == "prepare.sh":
+                try:
+                    os.link(self._first[content], target)
                     continue
-            mode = 0o777 if path.endswith(".sh") else 0o666
-            with open(os.open(target, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
-                file.write(content)
+                except (KeyError, OSError):  # the first of its kind, or a file system with no more links
+                    self._first[content] = target
+            descriptor = os.open(target, os.O_WRONLY | os.O_CREAT, 0o777 if path.endswith(".sh") else 0o666)
+            try:
+                while content:
+                    content = content[os.write(descriptor, content) :]
+            finally:
+                os.close(descriptor)
 
 
 def _refuse_foreign(images: Path, path: str) -> None:
