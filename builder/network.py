@@ -44,7 +44,7 @@ def _uv_index() -> str | None:
 
 
 def _conda_mirror() -> str | None:
-    for file in filter(None, (os.environ.get("CONDARC"), Path.home() / ".condarc", "/etc/conda/.condarc")):
+    for file in filter(None, (os.environ.get("CONDARC"), f"{Path.home()}/.condarc", "/etc/conda/.condarc")):
         with contextlib.suppress(OSError, ValueError, yaml.YAMLError, KeyError, AttributeError):
             config = yaml.safe_load(Path(file).read_bytes())
             return str(config.get("custom_channels", {}).get("conda-forge") or config["channel_alias"])

@@ -36,12 +36,15 @@ class Engine(StrEnum):
     auto = "auto"
     docker = "docker"
     podman = "podman"
+    host = "host"
 
 
 ImageOption = Annotated[
     str | None, typer.Option("--image", metavar="REF", help="An image that builder made, pulled if it is not here.")
 ]
-EngineOption = Annotated[Engine, typer.Option("--engine", help="The engine for --image.")]
+EngineOption = Annotated[
+    Engine, typer.Option("--engine", help="The engine for --image, or the one that built the cell.")
+]
 
 
 def command(
@@ -65,7 +68,10 @@ def command(
     """
     selectors, program = _split(words or [])
     scope = open_scope(file, selectors, image)
-    result = from_image(image, engine, scope.dist) if image else load_built(scope.dist, _one_cell(scope, selectors))
+    if image:
+        result = from_image(image, engine, scope.dist)
+    else:
+        result = load_built(scope.dist, _one_cell(scope, selectors), engine)
     assert result.stack
     cli = None if result.engine == "host" else ContainerCli(result.engine or "docker")
     gpus = None if cli and is_remote(cli) else _cards(result.stack, scope.data, require_gpu)

@@ -47,12 +47,12 @@ def command(
     """
     scope = open_scope(file, selectors, image)
     given = from_image(image, engine, scope.dist) if image else None
-    batch = _Batch(scope, local, timeout, errors=[])
+    batch = _Batch(scope, engine, local, timeout, errors=[])
     done = [batch.test(cell_id, given) for cell_id in ([given.id] if given else scope.select(selectors))]
     if junit:
         write_atomic(junit, junit_xml(done))
     if all(result.status == "skipped" for result in done) and all(isinstance(e, NotBuilt) for e in batch.errors):
-        raise batch.errors[0] if len(done) == 1 else _none_built(selectors)
+        raise batch.errors[0] if len(done) == 1 else _none_built(selectors, engine)
     finish(done, scope.dist, as_json=as_json)
 
     errors = [error for error in batch.errors if require_gpu or not isinstance(error, NotBuilt)]
@@ -64,13 +64,16 @@ def command(
         raise typer.Exit(errors[0].exit_code)
 
 
-def _none_built(selectors: list[str] | None) -> InputError:
-    return InputError("none of these cells is built", f"run `{shlex.join(['builder', 'build', *(selectors or ())])}`")
+def _none_built(selectors: list[str] | None, engine: Engine) -> InputError:
+    how, flags = ("", []) if engine == Engine.auto else (f" with {engine}", ["--engine", engine])
+    command = shlex.join(["builder", "build", *(selectors or ()), *flags])
+    return InputError(f"none of these cells is built{how}", f"run `{command}`")
 
 
 @dataclass(frozen=True)
 class _Batch:
     scope: Scope
+    engine: str
     local: bool
     limit: float
     errors: list[BuilderError]
@@ -83,7 +86,8 @@ class _Batch:
                 raise NotBuilt(cell_id, "has not been built")
             with exclusive(folder, lambda: say(f"{cell_id}: waiting for another builder")):
                 try:
-                    result = self._probe(given or self.scope.with_commands(load_built(self.scope.dist, cell_id)))
+                    built = given or self.scope.with_commands(load_built(self.scope.dist, cell_id, self.engine))
+                    result = self._probe(built)
                 except Changed as changed:
                     result = changed.voided
                 results.save(self.scope.dist, result)

@@ -93,6 +93,8 @@ def main(argv: list[str]) -> None:
         _write_wrapper(layout, programs / "hip-launcher", "hip", None, settings)
         variables.update(ROCM_HOME=str(tree), ROCM_PATH=str(found.root), HIP_PATH=str(found.root), HIP_PLATFORM="amd")
         variables["CMAKE_HIP_COMPILER_LAUNCHER"] = f"{programs}/hip-launcher"
+        if clang := toolkit.hip_clang(found):
+            variables["HIPCXX"] = str(clang)
         path = str(programs)
     search = shlex.quote(f"{programs}:{path}:{env}/bin:{layout.toolchain}/bin")
     tail = "" if args.gpu == "cuda" else f":{shlex.quote(str(found.root))}/bin"

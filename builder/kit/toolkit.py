@@ -66,6 +66,13 @@ def find(layout: Layout, gpu: str, from_image: bool, wanted: str) -> Toolkit:
     )
 
 
+def hip_clang(toolkit: Toolkit) -> Path | None:
+    """The clang++ behind hipcc. CMake refuses hipcc itself, and does not find Debian's clang++-17."""
+    found = re.search(r"clang version (\d+).*?InstalledDir: ([^\n]+)", output(toolkit.compiler, "--version"), re.DOTALL)
+    names = [Path(found[2], f"clang++-{found[1]}"), Path(found[2], "clang++")] if found else []
+    return next((path for path in names if path.exists()), None)
+
+
 def link_entries(folders: Iterable[Path], target: Path, skip: tuple[str, ...] = ()) -> None:
     """Links what each folder holds into one. The first to have a name wins."""
     target.mkdir(parents=True, exist_ok=True)

@@ -56,7 +56,7 @@ def _parse(document: Mapping[str, Any]) -> Lock:
             _optional(row, "commit", "[0-9a-f]{40,64}", "a commit"),
             _why(row),
         )
-        said = {key: tuple(value) if isinstance(value, list) else value for key, value in row["metadata"].items()}
+        said: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in row["metadata"].items()}
         lock.sources[name] = (pin, Metadata(**said))
     for key, row in document["layers"].items():
         packages = tuple(_package(kind, each) for kind in ("conda", "wheel") for each in row.get(kind, ()))

@@ -1,7 +1,7 @@
 """Keeps images/ equal to what was rendered, and touches nothing there that builder did not write.
 
 Each folder has a manifest: its own name, and the checksum of every file that was written into it. A copy of the
-folder under another name is therefore the user's, and so is a file that was edited in the folder of a cell that is gone.
+folder under another name is therefore the user's, and so is an edited file in the folder of a cell that is gone.
 """
 
 import contextlib

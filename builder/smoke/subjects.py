@@ -17,8 +17,8 @@ from builder.smoke.devices import archs_of
 
 
 class NotBuilt(InputError):
-    def __init__(self, cell_id: str, why: str) -> None:
-        super().__init__(f"{cell_id} {why}", f"run `builder build {cell_id}`")
+    def __init__(self, cell_id: str, why: str, flags: str = "") -> None:
+        super().__init__(f"{cell_id} {why}", f"run `builder build {cell_id}{flags}`")
 
 
 class Changed(BuilderError):
@@ -30,13 +30,15 @@ class Changed(BuilderError):
         self.voided = Result(result.id, "failed", engine=result.engine, stack=result.stack, note=note)
 
 
-def load_built(dist: Path, cell_id: str) -> Result:
+def load_built(dist: Path, cell_id: str, engine: str = "auto") -> Result:
     result = results.load(dist, cell_id)
     if not result:
         raise NotBuilt(cell_id, "has not been built")
     failed_audit = verdict(result.findings) == "fail" or (result.status == "failed" and not result.tests)
     if failed_audit or not result.stack or "built" not in result.evidence:
         raise NotBuilt(cell_id, "has no build that succeeded")
+    if engine not in ("auto", result.engine):
+        raise NotBuilt(cell_id, f"was built with {result.engine}, not {engine}", f" --engine {engine}")
     if not (result.environment or result.image):
         raise NotBuilt(cell_id, "was built with --target wheels, which gives nothing to run")
     for name, sha256 in result.wheels.items():
@@ -57,6 +59,8 @@ def load_built(dist: Path, cell_id: str) -> Result:
 
 
 def answering(names: Sequence[str]) -> ContainerCli:
+    if "host" in names:
+        raise InputError("the host engine holds no images", "use --engine docker or --engine podman")
     reasons = []
     for cli in map(ContainerCli, names):
         if not (reason := cli.silent_because()):

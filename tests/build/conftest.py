@@ -42,7 +42,7 @@ def run(cli):
     """Runs build, verify or test, checks the exit code, and gives the results."""
 
     def call(command, folder, engine, *args, code=0, env=None):
-        flags = engine_flags(engine) if command != "test" else []
+        flags = engine_flags(engine) if command != "test" else [f"--engine={engine}"]
         done = cli(command, *(args or ["sm_89"]), *flags, "--json", cwd=folder, env=env)
         assert done.returncode == code, done.stdout + done.stderr
         assert "Traceback" not in done.stderr

@@ -25,7 +25,7 @@ def sass(wheel, scratch):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_each_cell_gets_its_own_arch_and_runs(project, run, tmp_path, engine):
+def test_each_cell_gets_its_own_arch_and_runs(project, run, cli, tmp_path, engine):
     folder = project()
     results = run("build", folder, engine, "sm_80", "sm_89")
     assert [(r["status"], r["engine"], r["evidence"]) for r in results] == [("built", engine, ["built", "audited"])] * 2
@@ -35,6 +35,8 @@ def test_each_cell_gets_its_own_arch_and_runs(project, run, tmp_path, engine):
     assert b"Version: 0+cu12.8.sm89\n" in zipfile.ZipFile(wheel).read("build_test-0+cu12.8.sm89.dist-info/METADATA")
     assert [r["status"] for r in run("build", folder, engine, "sm_80", "sm_89")] == ["cached", "cached"]
     assert "ran-cpu" in run("test", folder, engine)[0]["evidence"]
+    other = ENGINES[ENGINES.index(engine) - 1]
+    assert f"was built with {engine}, not {other}" in cli("test", "sm_89", f"--engine={other}", cwd=folder).stderr
     if engine != "host":
         cli = ContainerCli(engine)
         first, second = (cli.image(r["image"]) for r in results)
