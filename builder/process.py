@@ -1,14 +1,14 @@
 """Runs child processes so that none outlives a time-out or Ctrl-C."""
 
 import contextlib
-import os
-import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from builder import stop
 from builder.errors import HostError
 
 _running: set[subprocess.Popen[bytes]] = set()
@@ -33,17 +33,8 @@ class Done:
         return "no answer in time" if self.timed_out else lines[-1].strip() if lines else f"exit status {self.code}"
 
 
-def _signal(child: subprocess.Popen[bytes], number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, number)
-
-
 def _stop(child: subprocess.Popen[bytes]) -> None:
-    """Asks first, so that an engine's client can remove its containers."""
-    _signal(child, signal.SIGTERM)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        child.wait(10)
-    _signal(child, signal.SIGKILL)
+    stop.stop(child.pid, lambda: child.poll() is not None)
 
 
 @contextlib.contextmanager
@@ -60,8 +51,8 @@ def stopping_on_interrupt() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _watched(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Ends the child's group if this process is killed: the watcher's input then closes with nothing written."""
-    argv = ["/bin/sh", "-c", 'read -r _ || kill -s TERM -- "-$0"', str(child.pid)]
+    """Ends the child's group if this process is killed."""
+    argv = [sys.executable, "-IS", stop.__file__, str(child.pid)]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as watcher:
         try:
             yield

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from builder import process
 from builder.build.engines.cli import CONTAINER_ENGINES, ContainerCli
 from builder.build.resources import is_built
 from builder.errors import HostError
@@ -39,7 +40,19 @@ def _folder_size(folder: Path, seen: set[int]) -> int:
     return size
 
 
+def _mounts_under(folder: Path) -> list[str]:
+    table = Path("/proc/self/mounts")
+    rows = os.fsdecode(table.read_bytes()).splitlines() if table.exists() else []
+    points = [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row.split(" ")[1]) for row in rows]
+    return [point for point in points if folder.resolve() in Path(point).parents]
+
+
 def _remove_folder(folder: Path) -> str | None:
+    if folder.name == "podman":  # a killed build leaves its step's mounts
+        for point in reversed(_mounts_under(folder)):
+            process.tidy_up(["umount", point])
+    if mounted := _mounts_under(folder):
+        return f"something is mounted at {mounted[0]}"
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists() and folder.name == "podman":  # rootless Podman's files belong to the user's subordinate ids
         ContainerCli("podman").call("unshare", "rm", "-rf", "--", folder)
@@ -104,12 +117,20 @@ def own_records(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list(own.values())[::-1]
 
 
-def _build_cache(cli: ContainerCli) -> Iterator[Item]:
-    if cli.name == "podman":
-        if cli.check("images", "--all", "--quiet", f"--filter=label={LAYER_LABEL}").strip():
-            prune = partial(_call, cli, "image", "prune", "--force", f"--filter=label={LAYER_LABEL}")
-            yield Item("podman's cached layers of builder", None, prune)
-        return
+def _podman_cache(cli: ContainerCli) -> Iterator[Item]:
+    """A build that was killed between two steps leaves working containers, which hold on to its layers."""
+    layers = cli.check("images", "--all", "--no-trunc", "--quiet", f"--filter=label={LAYER_LABEL}")
+    rows = json.loads(cli.check("ps", "--all", "--external", "--format=json"))
+    if left := [row["Id"] for row in rows if row["State"] == "storage" and f"sha256:{row['ImageID']}\n" in layers]:
+        yield Item(
+            f"{len(left)} podman containers of a killed build", None, partial(_call, cli, "rm", "--force", *left)
+        )
+    if layers.strip():
+        prune = partial(_call, cli, "image", "prune", "--force", f"--filter=label={LAYER_LABEL}")
+        yield Item("podman's cached layers of builder", None, prune)
+
+
+def _docker_cache(cli: ContainerCli) -> Iterator[Item]:
     from docker.errors import DockerException
 
     def prune_records() -> str | None:
@@ -139,7 +160,7 @@ def find(engine: str, *, bases: bool) -> Iterator[Item]:
             continue
         yield from _containers(cli)
         yield from _images(cli, bases=False)
-        yield from _build_cache(cli)
+        yield from _podman_cache(cli) if cli.name == "podman" else _docker_cache(cli)
         if bases:
             yield from _images(cli, bases=True)
     seen: set[int] = set()

@@ -93,7 +93,8 @@ def test_a_wrong_hash_stops_the_build(project, run):
     (pip,) = next(layer["wheel"] for key, layer in lock["layers"].items() if key.startswith("wheels"))
     pip["files"] = dict.fromkeys(pip["files"], "0" * 64)
     (folder / "matrix.lock").write_text(json.dumps(lock))
-    assert "hash mismatch" in json.dumps(run("build", folder, "host", code=1)).lower()
+    (result,) = run("build", folder, "host", code=1)
+    assert ([finding["rule"] for finding in result["findings"]], result["wheels"]) == (["hash-mismatch"], [])
 
 
 def test_auto_says_why_and_a_named_engine_never_falls_back(project, cli, refusing_host):

@@ -27,12 +27,15 @@ def test_a_stopped_compile_leaves_nothing_running_and_the_last_wheel_whole(proje
     wheel = Path(good["wheels"][0]).read_bytes()
     seconds = f"600.{int.from_bytes(os.urandom(4))}"
     (folder / "build.sh").write_text(f'echo half > "$BUILDER_WHEELS/half.whl"\nsleep {seconds}\n')
+    listing = ["ps", "--all", "--quiet", *["--external"] * (engine == "podman")]
+    containers = engine != "host" and ContainerCli(engine).check(*listing)
     child = start("build", "sm_89", *engine_flags(engine), cwd=folder)
     wait_until(lambda: processes_with(seconds), child)
     os.killpg(child.pid, number)
     assert "Traceback" not in child.communicate()[0]
     assert child.returncode == (130 if number == signal.SIGINT else -number)
-    wait_until(lambda: not processes_with(seconds))
+    wait_until(lambda: not processes_with(seconds), limit=60)
+    wait_until(lambda: engine == "host" or ContainerCli(engine).check(*listing) == containers, limit=60)
     assert [path.read_bytes() for path in folder.glob("dist/*/*.whl")] == [wheel]
     (folder / "build.sh").write_text(SCRIPT + "true\n")
     assert run("build", folder, engine)[0]["status"] == "built"

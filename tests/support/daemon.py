@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 from builder.build.engines.cli import ContainerCli
 from tests.support.faults import wait_until
@@ -17,11 +18,13 @@ class Daemon:
         self.cli = ContainerCli("docker", ("--host", self.host))
 
     def start(self):
+        Path(self.folder, "exec-root/containerd/containerd.pid").unlink(missing_ok=True)  # a killed one's zombie
         argv = ["dockerd", "--host", self.host, "--bridge=none", "--iptables=false", "--ip-forward=false"]
         argv += ["--ip-masq=false", *(f"--{n}={self.folder}/{n}" for n in ("data-root", "exec-root", "pidfile"))]
-        self.process = subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        with open(f"{self.folder}/log", "w") as log:
+            self.process = subprocess.Popen(argv, stdout=log, stderr=log)
         wait_until(lambda: self.process.poll() is not None or not self.cli.silent_because(), pause=0.3)
-        assert self.process.poll() is None
+        assert self.process.poll() is None, Path(self.folder, "log").read_text()
 
     def build(self, dockerfile, *flags):
         options = {"stdin": dockerfile.encode(), "env": {**os.environ, "DOCKER_BUILDKIT": "1"}}

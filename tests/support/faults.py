@@ -20,8 +20,8 @@ def start(*args, cwd, env=None):
     return subprocess.Popen([*BUILDER, *args], cwd=cwd, env={**os.environ, **(env or {})}, process_group=0, **pipes)
 
 
-def wait_until(condition, child=None, pause=0.05):
-    deadline = time.monotonic() + 600
+def wait_until(condition, child=None, pause=0.05, limit=600):
+    deadline = time.monotonic() + limit
     while not condition():
         assert child is None or child.poll() is None, child.stdout.read()
         assert time.monotonic() < deadline, "it never happened"
