@@ -45,7 +45,7 @@ def _baseline(folder: Path, daemon: Daemon, base: str) -> tuple[Build, str]:
     shutil.copy(find_uv_bin(), folder)
     site, flags = dict(network.settings()), ["--secret=id=site,src=../site.sh", f"--build-arg=BASE={base}"]
     if bundle := network.ca_bundle():
-        site.update(SSL_CERT_FILE="/run/secrets/ca", CONDA_SSL_VERIFY="/run/secrets/ca")
+        site.update(SSL_CERT_FILE="/run/secrets/ca", MAMBA_SSL_VERIFY="/run/secrets/ca")
         flags.append(f"--secret=id=ca,src={bundle}")
     (folder.parent / "site.sh").write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in site.items()))
 

@@ -56,6 +56,9 @@ class FileProblems(InputError):
         self.problems = tuple(problems)
         super().__init__("\n".join(map(str, self.problems)))
 
+    def __reduce__(self) -> tuple[type["FileProblems"], tuple[object]]:
+        return FileProblems, (self.problems,)
+
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Advice that names the closest choice, or "" when none is close."""

@@ -1,5 +1,6 @@
 """The entry point. It imports only the command that was asked for."""
 
+import gc
 import importlib
 import os
 import signal
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from builder import __version__
 from builder.cli.output import print_error
+from builder.cli.plain import run_if_plain
 from builder.errors import BuilderError, HostError
 
 if TYPE_CHECKING:
@@ -52,22 +54,15 @@ def make_app(names: tuple[str, ...] = COMMANDS) -> "typer.Typer":
     return app
 
 
-def _plan_without_typer(words: list[str]) -> None:
-    """Exits, unless the command line needs the full parser."""
-    from builder.cli.plan_output import read_plain_arguments, show_plan
-
-    if arguments := read_plain_arguments(words):
-        sys.exit(show_plan(*arguments))
-
-
 def main() -> None:
+    gc.set_threshold(100_000)  # modules and cells are many, live to the end, and are not worth scanning
     asked = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        if asked == ("plan",):
-            _plan_without_typer(sys.argv[2:])
+        if asked:
+            run_if_plain(asked[0], sys.argv[2:])
         make_app(asked or COMMANDS)(prog_name="builder")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -1,4 +1,4 @@
-"""What `builder plan` prints. It needs no typer, which takes longer to load than a plan takes to make."""
+"""What `builder plan` prints."""
 
 import json
 import sys
@@ -11,22 +11,6 @@ from builder.findings import Finding, verdict
 from builder.plan.cell import Cell
 from builder.plan.planner import failures
 from builder.workspace import open_workspace
-
-
-def read_plain_arguments(words: Sequence[str]) -> tuple[list[str], Path | None, bool] | None:
-    """The arguments of `show_plan`; None leaves help, mistakes and rarer spellings to typer."""
-    selectors, file, as_json = [], None, False
-    rest = iter(words)
-    for word in rest:
-        if word == "--json":
-            as_json = True
-        elif word in ("-f", "--file") and (name := next(rest, "")):
-            file = Path(name)
-        elif word.startswith("-"):
-            return None
-        else:
-            selectors.append(word)
-    return selectors, file, as_json
 
 
 def show_plan(selectors: Sequence[str] | None, file: Path | None, as_json: bool) -> int:

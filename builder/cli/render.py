@@ -5,11 +5,7 @@ from typing import Annotated
 import typer
 
 from builder.cli.options import File, Json, Locked, Selectors
-from builder.cli.output import print_json, say
-from builder.lock.pins import Lookup, refuse_unlocked
-from builder.render.cell import Renderer
-from builder.render.run import BAKE_FILE, render
-from builder.workspace import open_workspace
+from builder.cli.render_output import show_render
 
 
 def command(
@@ -23,29 +19,4 @@ def command(
 
     Example: builder render --check
     """
-    workspace = open_workspace(file)
-    cells = workspace.select(selectors)
-    lookup = Lookup(workspace)
-    unlocked = {cell.id: inputs for cell in cells if (inputs := lookup.pins(cell).unlocked())}
-    if locked:
-        refuse_unlocked(unlocked)
-    # A check of some cells passes on the bake file of all.
-    changes = render(workspace, cells, Renderer(lookup).files, write=not check, bake=not (check and selectors))
-    for path in changes.kept:
-        say(f"kept images/{path}, which was edited")
-    if as_json:
-        print_json({"cells": [cell.id for cell in cells], "unlocked": unlocked, **vars(changes)})
-    elif check:
-        for word, paths in (("out of date", changes.written), ("obsolete", changes.removed)):
-            for path in paths:
-                print(f"{word}: images/{path}")
-        print("run `builder render`" if changes.written or changes.removed else "images/ is up to date")
-    else:
-        changed = {path.partition("/")[0] for path in changes.written} - {BAKE_FILE}
-        gone = {path.partition("/")[0] for path in changes.removed} - {cell.id for cell in cells}
-        print(f"rendered {len(cells)} cells into images/: {len(changed)} changed, {len(gone)} removed")
-        if unlocked:
-            names = ", ".join(dict.fromkeys(name for inputs in unlocked.values() for name in inputs))
-            print(f"{len(unlocked)} have unlocked inputs ({names}); `builder lock` pins what it can reach")
-    if check and (changes.written or changes.removed):
-        raise typer.Exit(1)
+    raise typer.Exit(show_render(selectors, file, check=check, locked=locked, as_json=as_json))

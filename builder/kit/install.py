@@ -29,6 +29,7 @@ CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUND
 PAUSES = (2, 6, 18)
 # 300 MB that come with a C compiler and that no build uses: the sysroot's locales, and Objective-C.
 _UNUSED = ("*/sysroot/usr/lib64/locale/locale-archive*", "libexec/gcc/*/*/cc1obj*")
+_UNUSED_AT_RUN_TIME = ("libexec/gcc/*/*/lto1", "bin/*lto-dump")  # Triton and torch.compile do without LTO
 _PASSING = re.compile(
     r"\b(408|429|50[0234])\b|timed out|connection (reset|closed|aborted)|broken pipe|unexpected (eof|end)"
     r"|end of file before|incomplete|error decoding response body|error reading a body|stream error",
@@ -143,7 +144,8 @@ def conda(prefix: str, *lists: str, delta: bool = False) -> None:
 
 def tidy_prefix(prefix: Path, remove: set[str]) -> None:
     """Drops the packages in `remove`, and from the others' records whatever names this machine or its mirror."""
-    for path in [path for pattern in _UNUSED for path in prefix.glob(pattern)]:
+    unused = _UNUSED + (_UNUSED_AT_RUN_TIME if prefix.name == "env" else ())
+    for path in [path for pattern in unused for path in prefix.glob(pattern)]:
         path.unlink()
     for path in sorted((prefix / "conda-meta").glob("*.json")):
         meta = json.loads(path.read_text(encoding="utf-8"))

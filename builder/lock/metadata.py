@@ -2,7 +2,6 @@
 
 import ast
 import configparser
-import email.parser
 import re
 import tomllib
 from dataclasses import dataclass
@@ -68,7 +67,11 @@ def _project_table(pyproject: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _pkg_info(folder: Path) -> dict[str, Any]:
-    headers = email.parser.HeaderParser().parsestr(_text(folder / "PKG-INFO"))
+    if not (text := _text(folder / "PKG-INFO")):
+        return {}
+    from email.parser import HeaderParser
+
+    headers = HeaderParser().parsestr(text)
     requires = [line for line in headers.get_all("Requires-Dist", []) if not re.search(r"\bextra *==", line)]
     said = {"name": headers["Name"], "version": headers["Version"], "install_requires": requires}
     return {key: value for key, value in said.items() if value}

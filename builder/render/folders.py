@@ -8,17 +8,19 @@ import contextlib
 import os
 import shutil
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from builder.errors import InputError
+from builder.forks import in_shares
 from builder.render.cell import Files
 from builder.render.lists import GENERATED
 
 MANIFEST = ".generated"
 STAGING = ".rendering"
+_CELLS_PER_FORK = 100
 
 
 @dataclass
@@ -98,34 +100,48 @@ def _obsolete(images: Path, name: str, listed: dict[str, str], wanted: Collectio
             (changes.removed if _checksum(content) == checksum else changes.kept).append(f"{name}/{path}")
 
 
-def sync(
-    images: Path, rendered: Iterable[tuple[str, Files]], alive: Collection[str], loose: Files, *, write: bool
+def _stage(
+    images: Path, existing: Collection[str], files_of: Callable[[str], Files], write: bool, names: Sequence[str]
 ) -> Changes:
-    """Brings the rendered folders and the `loose` files up to date, and removes the folders that are not `alive`.
+    changes, stager = Changes(), _Stager(images / STAGING)
+    for name in names:
+        files = _with_manifest(name, files_of(name))
+        if name in existing:
+            listed = _manifest(images, name)
+            _obsolete(images, name, listed, files, changes)
+            files = {path: new for path, new in files.items() if _read(f"{images}/{name}/{path}") != new}
+            for path in files.keys() - listed.keys():
+                _refuse_foreign(images, f"{name}/{path}")
+        changes.written += [f"{name}/{path}" for path in files] if name in existing else [name]
+        if write and files:
+            stager.write(name, files)
+    return changes
+
+
+def sync(
+    images: Path,
+    names: Sequence[str],
+    files_of: Callable[[str], Files],
+    alive: Collection[str],
+    loose: Files,
+    *,
+    write: bool,
+) -> Changes:
+    """Brings the named folders and the `loose` files up to date, and removes the folders that are not `alive`.
 
     Everything is written aside first, so that a full disk or a bad template leaves images/ as it was.
     """
     changes = Changes()
     existing = {entry.name for entry in os.scandir(images) if entry.is_dir()} if images.is_dir() else set()
     stager = _Stager(images / STAGING)
-    moves = []
     made_images = write and not images.exists()
     try:
         if write:
             shutil.rmtree(stager.folder, ignore_errors=True)
-        for name, files in rendered:
-            files = _with_manifest(name, files)
-            if name in existing:
-                listed = _manifest(images, name)
-                _obsolete(images, name, listed, files, changes)
-                files = {path: new for path, new in files.items() if _read(f"{images}/{name}/{path}") != new}
-                for path in files.keys() - listed.keys():
-                    _refuse_foreign(images, f"{name}/{path}")
-            paths = [f"{name}/{path}" for path in files] if name in existing else [name]
-            changes.written += paths
-            if write and files:
-                stager.write(name, files)
-                moves += paths
+        for share in in_shares(partial(_stage, images, existing, files_of, write), names, _CELLS_PER_FORK):
+            changes.written += share.written
+            changes.removed += share.removed
+            changes.kept += share.kept
         loose = {path: new for path, new in loose.items() if _read(f"{images}/{path}") != new}
         for path in loose:
             _refuse_foreign(images, path)
@@ -137,7 +153,7 @@ def sync(
         if write:
             if loose:
                 stager.write(".", loose)
-            _commit(images, [*moves, *loose], changes.removed)
+            _commit(images, changes.written, changes.removed)
     finally:
         if write:
             shutil.rmtree(stager.folder, ignore_errors=True)

@@ -1,8 +1,9 @@
 """Builder's templates with the user's laid over them, in Jinja's sandbox."""
 
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from jinja2 import nodes
@@ -17,6 +18,10 @@ _OWN = "builder/"
 
 
 class _Environment(ImmutableSandboxedEnvironment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Every render copies them, and Jinja's own ChainMap is slow to copy."""
+        return {**self.globals, **(d or {})}
+
     def join_path(self, template: str, parent: str) -> str:
         """A template that extends its own name means builder's."""
         return _OWN + template if template == parent else template

@@ -25,6 +25,7 @@ def render(
     if bake:
         sources = {cell.id: cell.project.source.folder for cell in cells if cell.project.source.folder}
         loose[BAKE_FILE] = bake_file(cells, sources, workspace.spec.registry).encode()
+    by_id = {cell.id: cell for cell in cells}
     alive = {cell.id for cell in workspace.plan.cells}
     with exclusive(workspace.root, shared=not write):
-        return sync(workspace.images, ((cell.id, files_of(cell)) for cell in cells), alive, loose, write=write)
+        return sync(workspace.images, list(by_id), lambda name: files_of(by_id[name]), alive, loose, write=write)

@@ -103,8 +103,15 @@ class ContainerEngine:
     def key(self, job: Job) -> str:
         return job.key(*self.bases.identity(job))
 
+    @cached_property
+    def _listed(self) -> set[str]:
+        """One question for all cells: each call of the client takes longer than the rest of a cell's check."""
+        row = "--format={{.Repository}}:{{.Tag}} {{.ID}}"
+        rows = self.cli.call("images", "--no-trunc", f"--filter=label={OWNER_LABEL}", row).stdout.splitlines()
+        return {row.removeprefix("localhost/") for row in rows}
+
     def still_has(self, result: Result) -> bool:
-        if not result.image:
+        if not result.image or f"{result.image} {result.digest}" in self._listed:
             return True
         tagged = self.cli.image(result.image)
         # Another checkout of the project may have taken the tag.

@@ -1,0 +1,102 @@
+"""Sets up sdk/: the toolkit's tree, the compiler wrappers, and activate.sh, which puts them to use."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import shlex
+import shutil
+from pathlib import Path
+
+from . import KitError, libstdcxx, toolkit
+from .layout import Layout, output
+
+_BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip")
+
+
+def _write_wrapper(layout: Layout, path: Path, kind: str, real: str | Path | None, settings: dict[str, str]) -> None:
+    """With no `real`, it is a launcher: its first argument is the compiler."""
+    call = [f"{layout.env}/bin/python", "-IS", f"{layout.sdk}/compiler.py", kind, *([str(real)] if real else [])]
+    path.write_text(f'#!/bin/sh\n{_exports(settings)}exec {shlex.join(call)} "$@"\n')
+    path.chmod(0o755)
+
+
+def _exports(variables: dict[str, str]) -> str:
+    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+
+
+def _host_compilers(layout: Layout, from_image: bool) -> tuple[str, str]:
+    if not from_image:
+        return layout.tool("gcc"), layout.tool("g++")
+    cxx = shutil.which("g++")
+    if not cxx:
+        raise KitError(
+            "the base image has no g++, which a cell with `toolkit: image` compiles with. Add it to the base."
+        )
+    return str(Path(cxx).with_name("gcc")), cxx
+
+
+def _identity(layout: Layout, *compilers: str | Path) -> str:
+    """What ccache knows the compilers by. File times, its default, differ from one install to the next."""
+    packages = sorted(path.name for path in layout.toolchain.glob("conda-meta/*.json"))
+    versions = [output(compiler, "--version") for compiler in compilers]
+    return hashlib.sha256(repr([packages, versions]).encode()).hexdigest()
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="kit sdk")
+    parser.add_argument("root", type=Path)
+    parser.add_argument("gpu", choices=("cuda", "rocm"))
+    parser.add_argument("version")
+    parser.add_argument("--from-image", action="store_true")
+    args = parser.parse_args(argv)
+    layout = Layout(args.root)
+    env, tree, programs = layout.env, layout.toolkit, layout.sdk / "bin"
+    found = toolkit.find(layout, args.gpu, args.from_image, args.version)
+    cc, cxx = _host_compilers(layout, args.from_image)
+
+    shutil.rmtree(layout.sdk, ignore_errors=True)
+    programs.mkdir(parents=True)
+    shutil.copyfile(Path(__file__).with_name("compiler.py"), layout.sdk / "compiler.py")
+    libraries = ":".join(map(str, [*layout.runtime_library_dirs(), tree / "lib64"]))
+    settings = {
+        "BUILDER_CCACHE_PROGRAM": layout.tool("ccache"),
+        "CCACHE_COMPILERCHECK": "string:" + _identity(layout, cxx, found.compiler),
+        "BUILDER_LINK_LAST": f"-L{env}/lib -Wl,-rpath-link,{libraries} -Wl,--allow-shlib-undefined",
+    }
+    if not args.from_image:
+        libstdcxx.write_floor(layout, cxx, layout.sdk / "libstdcxx")
+        settings["BUILDER_LINK_FIRST"] = f"-L{layout.sdk}/libstdcxx"
+        for name in _BINUTILS:
+            (programs / name).symlink_to(layout.tool(name))
+    for name, real in (("cc", cc), ("gcc", cc), ("c++", cxx), ("g++", cxx)):
+        _write_wrapper(layout, programs / name, "host", real, settings)
+
+    variables = {f"{user}CC": f"{programs}/gcc" for user in ("", "OMPI_", "MPICH_")}
+    variables.update({f"{user}CXX": f"{programs}/g++" for user in ("", "OMPI_", "MPICH_")})
+    variables["BUILDER_TOOLKIT"] = str(found.root)
+    variables["CMAKE_PREFIX_PATH"] = (
+        f"{env}:{layout.site}/torch/share/cmake:{tree if args.gpu == 'cuda' else found.root}"
+    )
+    if args.gpu == "cuda":
+        settings.update(BUILDER_REAL_CXX=cxx, BUILDER_LINK_CXX=f"{programs}/g++")
+        if tuple(map(int, found.version.split("."))) >= (12, 9):
+            settings["BUILDER_NVCC_SEED"] = "1"
+        _write_wrapper(layout, tree / "bin/nvcc", "nvcc", toolkit.lay_out_cuda(layout, found), settings)
+        variables.update(dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"), str(tree)))
+        variables.update(CUDACXX=f"{tree}/bin/nvcc", CUDAHOSTCXX=f"{programs}/g++")
+        path = f"{tree}/bin"
+    else:
+        hipcc = toolkit.lay_out_rocm(layout, found)
+        for wrapper in (tree / "bin/hipcc", programs / "hipcc"):
+            _write_wrapper(layout, wrapper, "hip", hipcc, settings)
+        _write_wrapper(layout, programs / "hip-launcher", "hip", None, settings)
+        variables.update(ROCM_HOME=str(tree), ROCM_PATH=str(found.root), HIP_PATH=str(found.root), HIP_PLATFORM="amd")
+        variables["CMAKE_HIP_COMPILER_LAUNCHER"] = f"{programs}/hip-launcher"
+        if clang := toolkit.hip_clang(found):
+            variables["HIPCXX"] = str(clang)
+        path = str(programs)
+    search = shlex.quote(f"{programs}:{path}:{env}/bin:{layout.toolchain}/bin")
+    tail = "" if args.gpu == "cuda" else f":{shlex.quote(str(found.root))}/bin"
+    (layout.sdk / "activate.sh").write_text(f'{_exports(variables)}export PATH={search}:"$PATH"{tail}\n')
+    print(f"{found.compiler.name} {found.version} from {found.root}")

@@ -1,0 +1,128 @@
+"""Gives every wheel its local version, RUNPATH and file times, whatever made it."""
+
+from __future__ import annotations
+
+import argparse
+import base64
+import csv
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import time
+import zipfile
+from pathlib import Path
+
+from . import EPOCH, KitError
+from .layout import Layout
+from .linkage import Linker, is_elf
+
+_PLATFORM = f"linux_{os.uname().machine}"
+
+
+def _unzip(wheel: Path, tree: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        for info in archive.infolist():
+            if not info.is_dir() and "__pycache__/" not in info.filename:
+                os.chmod(archive.extract(info, tree), 0o755 if (info.external_attr >> 16) & 0o100 else 0o644)
+
+
+def _wrap_prefix(prefix: Path, tree: Path, name: str, version: str) -> None:
+    """Makes a wheel's tree from an install tree. Its files install under the environment's prefix."""
+    stem = re.sub(r"[-_.]+", "_", name).lower() + f"-{version}"
+    shutil.copytree(prefix, tree / f"{stem}.data/data", ignore_dangling_symlinks=True)
+    info = tree / f"{stem}.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+    (info / "WHEEL").write_text("Wheel-Version: 1.0\nGenerator: builder\nRoot-Is-Purelib: false\nTag: py3-none-any\n")
+
+
+def _files(tree: Path) -> list[Path]:
+    return sorted(path for path in tree.rglob("*") if path.is_file())
+
+
+def _installed_at(layout: Layout, name: Path) -> Path:
+    if not name.parts[0].endswith(".data"):
+        return layout.site / name
+    folder = {"data": layout.env, "scripts": layout.env / "bin"}.get(name.parts[1], layout.site)
+    return folder.joinpath(*name.parts[2:])
+
+
+def restamp(tree: Path, local: str, has_binaries: bool) -> str:
+    """Sets the local version and the platform everywhere. Returns the wheel's file name."""
+    (info,) = tree.glob("*.dist-info")
+    metadata = (info / "METADATA").read_bytes()
+    stated = re.search(rb"^Version: *([^+\s]+)\S*", metadata, re.MULTILINE)
+    if not stated:
+        raise KitError(f"{info.name}/METADATA has no version")
+    version = f"{stated[1].decode()}+{local}"
+    (info / "METADATA").write_bytes(metadata.replace(stated[0], f"Version: {version}".encode(), 1))
+
+    lines = [line for line in (info / "WHEEL").read_text().splitlines() if line and not line.startswith("Build:")]
+    tags = [line.split()[1].split("-") for line in lines if line.startswith("Tag:")]
+    # Not manylinux, whatever the backend says: the wheel loads torch, cuBLAS and MPI from outside itself.
+    tags = [[python, abi, _PLATFORM if has_binaries else platform] for python, abi, platform in tags]
+    lines = [line for line in lines if not line.startswith("Tag:")] + sorted({"Tag: " + "-".join(t) for t in tags})
+    (info / "WHEEL").write_text("\n".join(lines) + "\n")
+
+    stem = f"{info.name.split('-')[0]}-{version}"
+    for folder in (info, *tree.glob(f"{info.stem}.data")):
+        folder.rename(tree / (stem + folder.suffix))
+    return "-".join([stem, *(".".join(sorted(set(part))) for part in zip(*tags))]) + ".whl"
+
+
+def write_wheel(tree: Path, wheel: Path) -> None:
+    (info,) = tree.glob("*.dist-info")
+    files = [path for path in _files(tree) if not (path.parent == info and path.name.startswith("RECORD"))]
+    record = io.StringIO()
+    rows = csv.writer(record, lineterminator="\n")
+    with zipfile.ZipFile(wheel, "w") as archive:
+
+        def add(name: str, content: bytes, executable: bool) -> None:
+            entry = zipfile.ZipInfo(name, time.gmtime(EPOCH)[:6])
+            entry.external_attr = (0o100755 if executable else 0o100644) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+
+        for path in sorted(files, key=lambda path: info in path.parents):
+            name, content = str(path.relative_to(tree)), path.read_bytes()
+            add(name, content, bool(path.stat().st_mode & 0o100))
+            digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+            rows.writerow([name, f"sha256={digest}", len(content)])
+        rows.writerow([f"{info.name}/RECORD", "", ""])
+        add(f"{info.name}/RECORD", record.getvalue().encode(), False)
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="kit repack")
+    parser.add_argument("root", type=Path)
+    parser.add_argument("work", type=Path, help="holds what was built, in wheels/ or prefix/")
+    parser.add_argument("out", type=Path)
+    for option in ("--local", "--name", "--version"):
+        parser.add_argument(option, required=True)
+    args = parser.parse_args(argv)
+    layout = Layout(args.root)
+    trees = args.work / "trees"
+    for wheel in sorted(args.work.glob("wheels/*.whl")):
+        _unzip(wheel, trees / wheel.name)
+    if _files(args.work / "prefix"):
+        _wrap_prefix(args.work / "prefix", trees / "prefix", args.name, args.version)
+    if not trees.exists():
+        raise KitError(
+            "the build made nothing. A CMake project needs install() rules; "
+            "a script puts wheels in $BUILDER_WHEELS, or installs into $BUILDER_PREFIX."
+        )
+    binaries = {
+        tree: {path: _installed_at(layout, path.relative_to(tree)) for path in _files(tree) if is_elf(path)}
+        for tree in sorted(trees.iterdir())
+    }
+    linker = Linker(layout, Path(os.environ["BUILDER_TOOLKIT"]))
+    linker.relink({path: place for of_tree in binaries.values() for path, place in of_tree.items()})
+    args.out.mkdir(parents=True, exist_ok=True)
+    for tree, of_tree in binaries.items():
+        name = restamp(tree, args.local, has_binaries=bool(of_tree) or tree.name == "prefix")
+        write_wheel(tree, args.out / name)
+        print("packed", name)
+    (args.out / "environment.json").write_text(json.dumps(linker.environment(), indent=1) + "\n")
+    (args.out / "libraries.txt").write_text("".join(f"{name}\n" for name in sorted(linker.from_toolchain)))

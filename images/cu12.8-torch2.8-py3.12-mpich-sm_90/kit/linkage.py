@@ -1,0 +1,115 @@
+"""Points each binary at the libraries that it will find at run time, and notes what those give."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from .layout import Layout, output
+
+_DRIVER = ("libcuda.so", "libnvidia-")  # mounted from the host at run time; the toolkit has only stubs of them
+_SYSTEM = ("/lib64", "/usr/lib64", f"/lib/{os.uname().machine}-linux-gnu", f"/usr/lib/{os.uname().machine}-linux-gnu")
+
+
+def is_elf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+def _blank(file: Path, texts: list[str]) -> None:
+    """patchelf leaves a removed path in the string table. Its last word stays: a symbol's name may share it."""
+    if texts:
+        content = file.read_bytes()
+        for text in map(os.fsencode, texts):
+            content = content.replace(b"\0%s\0" % text, b"\0%s\0" % text.rpartition(b"/")[2].rjust(len(text), b"X"), 1)
+        file.write_bytes(content)
+
+
+class Linker:
+    def __init__(self, layout: Layout, toolkit: Path) -> None:
+        self.layout = layout
+        self.readelf, self.nm, self.patchelf = map(layout.tool, ("readelf", "nm", "patchelf"))
+        self.runtime_dirs = layout.runtime_library_dirs()
+        self.base_dirs = [Path(folder) for folder in _SYSTEM]
+        self.toolchain_dirs = [layout.toolchain / "lib"]
+        if toolkit != layout.toolchain:
+            self.base_dirs += [toolkit / "lib64", toolkit / "lib"]
+            self.toolchain_dirs = []
+        self.libraries: dict[str, Path] = {}  # all that the wheels load from outside themselves
+        self.from_toolchain: set[str] = set()  # those that the runtime image must be given
+        self.undefined: set[str] = set()
+        self.driver: set[str] = set()
+
+    def _dynamic(self, path: Path, *tags: str) -> list[str]:
+        pattern = rf"\((?:{'|'.join(tags)})\) +[^\[\n]*\[(.*)\]"
+        return re.findall(pattern, output(self.readelf, "-Wd", path))
+
+    def _symbols(self, path: Path, which: str) -> set[str]:
+        listed = output(self.nm, "-D", "--no-sort", "--quiet", "--format=just-symbols", which, path)
+        return {name.partition("@")[0] for name in listed.split()}
+
+    def _locate(self, soname: str) -> Path | None:
+        """The folder in which the library will be at run time, if the loader has to be told of it."""
+        if soname.startswith(_DRIVER):
+            self.driver.add(soname)
+            return None
+        folders = (*self.runtime_dirs, *self.toolchain_dirs, *self.base_dirs)
+        folder = next((folder for folder in folders if (folder / soname).exists()), None)
+        if folder is None:
+            return None
+        if soname not in self.libraries:
+            self.libraries[soname] = folder / soname
+            if folder in self.toolchain_dirs:
+                self.from_toolchain.add(soname)
+            for needed in self._dynamic(folder / soname, "NEEDED"):
+                self._locate(needed)
+        if folder in self.toolchain_dirs:
+            return self.layout.env / "lib"
+        return None if str(folder) in _SYSTEM else folder
+
+    def relink(self, binaries: dict[Path, Path]) -> None:
+        """`binaries` maps each file of a wheel to the place where it will be installed."""
+        own = {installed.name: installed.parent for installed in binaries.values()}
+        for file, installed in binaries.items():
+            needed = self._dynamic(file, "NEEDED")
+            if not needed:
+                continue
+            old_paths = self._dynamic(file, "RPATH", "RUNPATH")
+            old = ":".join(old_paths).split(":")
+            found = {own.get(soname) or self._locate(soname) for soname in needed}
+            in_order = [*sorted(set(own.values())), *self.runtime_dirs, *self.base_dirs]
+            entries = [entry for entry in old if entry.startswith(("$ORIGIN", "${ORIGIN}"))]
+            for folder in (folder for folder in in_order if folder in found):
+                relative = "$ORIGIN/" + os.path.relpath(folder, installed.parent)
+                entries.append(str(folder) if folder in self.base_dirs else relative)
+            output(self.patchelf, "--remove-rpath", file)
+            _blank(file, [text for text in old_paths if str(self.layout.root) in text])
+            if entries:
+                output(self.patchelf, "--set-rpath", ":".join(dict.fromkeys(entries)), file)
+            self.undefined |= self._symbols(file, "--undefined-only")
+
+    def environment(self) -> dict[str, object]:
+        """What the audit needs to know of the environment."""
+        for soname in ("libtorch_python.so", "libtorch.so"):  # loaded before any extension, named or not
+            self._locate(soname)
+        missing = set(self.undefined)
+        for library in (Path(sys.executable), *self.libraries.values()):
+            if missing:
+                missing -= self._symbols(library, "--defined-only")
+        if self.driver:
+            missing = {name for name in missing if not re.match(r"cu[A-Z]|nvml[A-Z]", name)}
+        return {
+            "libraries": sorted({*self.libraries, *self.driver}),
+            "symbols": sorted(self.undefined - missing),
+            "distributions": self._distributions(),
+        }
+
+    def _distributions(self) -> dict[str, list[str]]:
+        owners = {}
+        for record in sorted(self.layout.site.glob("*.dist-info/RECORD")):
+            listed = record.read_text(encoding="utf-8")
+            modules = re.findall(r"^(\w+)(?:/__init__\.py,sha256=(?!47DEQ)|\.py,)", listed, re.MULTILINE)  # not empty
+            owners[record.parent.name.split("-")[0]] = sorted(set(modules))
+        return owners
