@@ -68,7 +68,7 @@ def test_a_wrong_command_or_option_in_the_docs_is_caught():
 
 
 @pytest.mark.parametrize(
-    ("path", "command"), every_command(), ids=lambda value: value[-1] if type(value) is tuple else ""
+    ("path", "command"), list(every_command()), ids=lambda value: value[-1] if type(value) is tuple else ""
 )
 def test_each_command_has_an_example_that_parses(path, command):
     (words,) = (call for call in calls_in(f"`{command.help.partition('Example: ')[2].strip()}`") if call[0] == path[0])

@@ -91,7 +91,9 @@ def main(argv: list[str]) -> None:
         for wrapper in (tree / "bin/hipcc", programs / "hipcc"):
             _write_wrapper(layout, wrapper, "hip", hipcc, settings)
         _write_wrapper(layout, programs / "hip-launcher", "hip", None, settings)
-        variables.update(ROCM_HOME=str(tree), ROCM_PATH=str(found.root), HIP_PATH=str(found.root), HIP_PLATFORM="amd")
+        variables.update(ROCM_HOME=str(tree), HIP_PLATFORM="amd")
+        if found.root != Path("/usr"):  # there, these would hide a distribution's device libraries from its clang
+            variables.update(ROCM_PATH=str(found.root), HIP_PATH=str(found.root))
         variables["CMAKE_HIP_COMPILER_LAUNCHER"] = f"{programs}/hip-launcher"
         if clang := toolkit.hip_clang(found):
             variables["HIPCXX"] = str(clang)
