@@ -1,6 +1,5 @@
 """Real output of hipcc and clang: fixtures/make.sh has the targets that were asked for."""
 
-import os
 import struct
 import zlib
 
@@ -9,6 +8,7 @@ import pytest
 from builder.build.engines.cli import ContainerCli
 from tests.audit.support import FIXTURES, archs, findings, targets, wheel
 from tests.support import toolchains
+from tests.support.engines import rocm_base
 
 ASKED = {
     "hipcc-two-sources.so": ["gfx90a:xnack+", "gfx942", "gfx1100"],
@@ -79,9 +79,7 @@ def test_fresh_output_of_clang(tmp_path, major):
 @pytest.mark.slow
 @pytest.mark.engine
 def test_fresh_output_of_hipcc(tmp_path):
-    docker, image = ContainerCli("docker"), os.environ.get("BUILDER_TEST_ROCM_IMAGE", "rocm-base:5.7")
-    if docker.silent_because() or not docker.image(image):
-        pytest.skip("set BUILDER_TEST_ROCM_IMAGE to a local image that has hipcc")
+    docker, image = ContainerCli("docker"), rocm_base()
     mounts = ["--volume", f"{FIXTURES}:/fixtures:ro", "--volume", f"{tmp_path}:/out"]
     done = docker.run(image, ["/fixtures/make.sh", "hipcc", "/out"], flags=mounts)
     assert done.ok, done.stderr

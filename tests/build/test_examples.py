@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from builder.build.engines.cli import ContainerCli
+from tests.support.engines import rocm_base
 from tests.support.toolchains import cuobjdump
 
 ROOT = Path(__file__).parents[2]
@@ -117,11 +118,8 @@ def test_installed_outside_the_checkout(project, tmp_path, source):
 
 
 @slow
-def test_the_cmake_example_on_rocm(tmp_path, cli, base_image):
-    docker, base = ContainerCli("docker"), "builder/rocm:5.7"
-    if not docker.image(base):
-        packages = "--include=hipcc,libamdhip64-dev,libhipblas-dev,g++"
-        assert cli("bootstrap", "--engine=docker", "--suite=trixie", f"--tag={base}", packages).returncode == 0
+def test_the_cmake_example_on_rocm(tmp_path, cli):
+    docker, base = ContainerCli("docker"), rocm_base()
     done = cli("build", "rocm*", "--engine=docker", f"--base={base}", "--json", cwd=copy_of("cmake", tmp_path))
     assert done.returncode == 0, done.stdout + done.stderr
     for result, target in zip(json.loads(done.stdout)["results"], ("gfx942", "gfx1100"), strict=True):

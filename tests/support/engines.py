@@ -17,3 +17,13 @@ def bootstrapped(engine: str) -> str:
     if not cli.image(BOOTSTRAP_IMAGE):
         subprocess.run([sys.executable, "-m", "builder", "bootstrap", "--engine", engine], check=True)
     return BOOTSTRAP_IMAGE
+
+
+def rocm_base() -> str:
+    """Debian's ROCm 5.7, in Docker. It takes some minutes and 5 GB."""
+    name, packages = "builder/rocm:5.7", "hipcc,libamdhip64-dev,libhipblas-dev,g++"
+    bootstrapped("docker")
+    if not ContainerCli("docker").image(name):
+        flags = ["--engine=docker", "--suite=trixie", f"--tag={name}", f"--include={packages}"]
+        subprocess.run([sys.executable, "-m", "builder", "bootstrap", *flags], check=True)
+    return name

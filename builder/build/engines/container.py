@@ -123,12 +123,14 @@ class ContainerEngine:
         return folder if os.path.exists(folder) else None
 
     def _reproducible(self) -> list[str]:
+        if os.environ.get("BUILDER_FIXED_TIMES") == "0":
+            return []
         if self.name == "podman":
             return self._if_podman_has(f"--source-date-epoch={EPOCH}", "--rewrite-timestamp")
         if "containerd.snapshotter" not in str(self._info.get("DriverStatus")):
             return []  # the classic image store cannot rewrite file times
-        if int(str(self._info["ServerVersion"]).split(".")[0]) < 26:  # BuildKit 0.13
-            return []
+        if [int(number) for number in re.findall(r"\d+", str(self._info["ServerVersion"]))[:2]] < [29, 1]:
+            return []  # these override unpack=false, and then refuse to rewrite (moby/moby#51493)
         return [f"--build-arg=SOURCE_DATE_EPOCH={EPOCH}", "--output=type=image,rewrite-timestamp=true,unpack=false"]
 
     @cached_property
