@@ -56,8 +56,8 @@ def _convert(command: list[str], source: str, settings: dict[str, str], scratch:
     env = {**{f"{prefix}_{name}": value for name, value in settings.items()}, **os.environ}
     done = process.run([*command, "image.sif", source], cwd=scratch, env=env)
     if not done.ok:
-        raise HostError(
-            f"Apptainer could not make {destination.name}: {done.last_line}",
-            "it needs about three times the image's size; APPTAINER_TMPDIR moves that to another disk",
-        )
+        fix = "it needs about three times the image's size; APPTAINER_TMPDIR moves that to another disk"
+        if "searching for mksquashfs" in done.last_line:
+            fix = "install squashfs-tools, or put its mksquashfs on PATH"
+        raise HostError(f"Apptainer could not make {destination.name}: {done.last_line}", fix)
     return (scratch / "image.sif").replace(destination)

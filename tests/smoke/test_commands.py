@@ -83,7 +83,7 @@ def test_a_pushed_image_is_pulled_by_digest_and_needs_no_matrix(cli, docker, ima
         name = f"{registry.host}/tiny:latest"
         docker.check("tag", image, name)
         docker.check("push", name)
-        (reference,) = docker.image(name).repo_digests
+        (reference,) = (digest for digest in docker.image(name).repo_digests if digest.startswith(registry.host))
         docker.check("rmi", name)
         assert not docker.image(reference)
         try:
