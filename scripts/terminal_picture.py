@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 ROOT = Path(__file__).resolve().parent.parent
-WIDTH = 118
+WIDTH = 130
 COMMANDS = (
     'check cuda=12.4 torch=2.5 gpu="RTX 5090"',
     "build sm_89 --engine host",

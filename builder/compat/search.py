@@ -140,6 +140,15 @@ def _around(version: str | None, known: Sequence[str | None]) -> list[str]:
     return sorted(others, key=lambda other: (abs(place[numbers(other)] - here), place[numbers(other)] < here))
 
 
+def _newest_patches_first(version: str, closest: list[str]) -> list[str]:
+    """Whoever has to leave their minor release is best served by the last patch of another."""
+    groups: dict[str, list[str]] = {series(version): []}
+    for other in closest:
+        groups.setdefault(series(other), []).append(other)
+    own, *others = groups.values()
+    return [*own, *(other for group in others for other in sorted(group, key=numbers, reverse=True))]
+
+
 def _options(subject: Subject) -> dict[str, Sequence[Any]]:
     stack, data = subject.stack, subject.data
     drivers = [row.driver for row in data.cuda.values()]
@@ -148,10 +157,11 @@ def _options(subject: Subject) -> dict[str, Sequence[Any]]:
     compilers = {gcc.partition(".")[0] for row in data.cuda.values() for gcc in (row.gcc_min, row.gcc_max) if gcc}
     patches = [release for release in data.cuda_releases if series(release) == series(stack.cuda or "")]
     toolkits = [name for name, row in data.cuda.items() if row.released]
+    torch = subject.torch.version if subject.torch else max(data.torch, key=numbers)
     return {
         "cuda": _around(stack.cuda, [*patches, *toolkits] if stack.cuda in patches else toolkits),
         "rocm": _around(stack.rocm, list(data.rocm)),
-        "torch": _around(subject.torch.version if subject.torch else max(data.torch, key=numbers), _torches(subject)),
+        "torch": _newest_patches_first(torch, _around(torch, _torches(subject))),
         "triton": _around(stack.triton, [name for name in data.triton if "dev" not in name]),
         "python": _around(stack.python, pythons),
         "gcc": _around(stack.gcc, sorted(compilers - {(stack.gcc or "").partition(".")[0]})),

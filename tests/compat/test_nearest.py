@@ -86,7 +86,7 @@ def test_one_change_is_found_whenever_one_is_enough():
         ("cuda=11.4.4 gcc=11.3", {"gcc": "10"}),
         ("torch=2.2.2 numpy=2.0.0", {"numpy": "1.26.4"}),
         ("cuda=12.2 arch=sm_90 mpi=mpich library=tensorrt-llm==0.7.1", {"mpi": "openmpi"}),
-        ("cuda=12.1 torch=2.5.1+cu121 arch=sm_120", {"cuda": "12.8", "torch": "2.7.0+cu128"}),
+        ("cuda=12.1 torch=2.5.1+cu121 arch=sm_120", {"cuda": "12.8", "torch": "2.7.1+cu128"}),
         ("cuda=12.8 arch=sm_90 gpu=A100", {"arch": "sm_80"}),
         ("cuda=12.8 arch=sm_90 needs=wgmma", {"arch": "sm_90a"}),
         ("cuda=12.8 arch=sm_70,sm_80,sm_90 needs=bf16", {"arch": "sm_80,sm_90"}),
