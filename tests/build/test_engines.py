@@ -134,7 +134,7 @@ def test_site_settings_reach_the_build_and_stay_out_of_all_that_it_leaves(projec
     assert (found.returncode, found.stdout) == (1, "")
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["host", "docker", pytest.param("podman", marks=pytest.mark.slow)])
 def test_the_compiler_cache_is_saved_and_restored(project, run, tmp_path, engine):
     """A file that is put into the saved cache is seen by the next compile, and what that compiles is saved."""
     name = os.urandom(8).hex()

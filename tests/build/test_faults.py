@@ -20,7 +20,7 @@ pytestmark = pytest.mark.engine
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.parametrize("engine", ["host", "docker", "podman"])
+@pytest.mark.parametrize("engine", ["host", "docker", pytest.param("podman", marks=pytest.mark.slow)])
 def test_a_stopped_compile_leaves_nothing_running_and_the_last_wheel_whole(project, run, engine, number):
     folder = project()
     (good,) = run("build", folder, engine)

@@ -10,7 +10,7 @@ import pytest
 from tests.support.daemon import own_daemon
 from tests.support.faults import start, wait_until
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def test_a_built_cell_is_tested_run_and_audited(cli, project):
     assert report["verdict"] != "fail" and any("sm_89" in binary["sass"] for binary in report["binaries"])
 
 
-@pytest.mark.parametrize("project", ["host", "docker"], indirect=True)
+@pytest.mark.parametrize("project", ["host", pytest.param("docker", marks=pytest.mark.slow)], indirect=True)
 def test_a_test_goes_through_slurm_into_the_report(cli, project, slurm, tmp_path):
     """An image goes through Apptainer, and a host environment goes as it is."""
     comment = f'it\'s "$(touch {tmp_path}/ran)" `id`; --partition=other'
