@@ -163,8 +163,9 @@ def triton_probe(version, arch, **env):
     ("version", "archs"), [("3.0.0", "sm_70 sm_90a gfx942"), ("3.6.0", "sm_80 sm_120 gfx90a:xnack- gfx1100")]
 )
 def test_the_oldest_and_a_recent_triton_compile_for_both_vendors(tmp_path, version, archs):
+    linker = toolchains.conda_prefix("lld") / "bin/ld.lld"  # Triton 3.0 links AMD code with the one in a ROCm base
     for arch in archs.split():
-        done = triton_probe(version, arch, TRITON_CACHE_DIR=tmp_path)
+        done = triton_probe(version, arch, TRITON_CACHE_DIR=tmp_path, TRITON_HIP_LLD_PATH=linker)
         assert done.stdout == f"triton {version} compiles for {arch}\n", done.stderr
 
 
