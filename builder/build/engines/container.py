@@ -16,6 +16,7 @@ from builder.build.engines.bases import BOOTSTRAP_IMAGE, Bases, Unavailable
 from builder.build.engines.cli import ContainerCli
 from builder.build.job import Job, Run, wrong_machine
 from builder.build.resources import note_built
+from builder.compat.versions import numbers
 from builder.errors import BuilderError, HostError
 from builder.files import cache_dir, scratch_folder
 from builder.kit import EPOCH
@@ -129,7 +130,7 @@ class ContainerEngine:
             return self._if_podman_has(f"--source-date-epoch={EPOCH}", "--rewrite-timestamp")
         if "containerd.snapshotter" not in str(self._info.get("DriverStatus")):
             return []  # the classic image store cannot rewrite file times
-        if [int(number) for number in re.findall(r"\d+", str(self._info["ServerVersion"]))[:2]] < [29, 1]:
+        if numbers(str(self._info["ServerVersion"]).removeprefix("v")) < (29, 1):
             return []  # these override unpack=false, and then refuse to rewrite (moby/moby#51493)
         return [f"--build-arg=SOURCE_DATE_EPOCH={EPOCH}", "--output=type=image,rewrite-timestamp=true,unpack=false"]
 
