@@ -30,6 +30,7 @@ from builder.engines.prefixes import (
 from builder.errors import BuilderError
 from builder.files import cache_dir, exclusive, read_text, remove_tree, scratch_folder, sha256_text, write_atomic
 from builder.kit import KitError
+from builder.kit.install import date_headers
 from builder.kit.stage import gather
 from builder.lock.resolve import tool_variables
 from builder.recipe.model import Recipe
@@ -140,6 +141,7 @@ class HostBuild:
 
     def make_env(self, root: Path) -> None:
         self.fill(root, [step for step in self.job.build.steps if step.tree == "env"])
+        date_headers(root / "env")
 
     def make_stack(self, root: Path) -> None:
         steps = self.job.build.steps

@@ -44,6 +44,8 @@ OF_TORCH_INDEX = re.compile(r"(py)?torch.*|triton(-.+)?|(nvidia|cuda|amd)-.+|roc
 PART_SIZE = 1_990_000_000
 _TAR_ENTRY = 2048  # a header, a long name and padding
 _LIBRARIES = "lib/vendor"
+_HEADER = re.compile(r"\.(h|hpp|cuh|inl)$|/include/(.+/)?[^./]+$")
+EPOCH = 315532800  # as in __init__.py
 _PASSING = re.compile(
     r"\b(408|429|50[0234])\b|timed out|connection (reset|closed|aborted)|broken pipe|unexpected (eof|end)"
     r"|end of file before|incomplete|error decoding response body|error reading a body|stream error",
@@ -258,10 +260,23 @@ def install_lines(prefix: str, lines: list[str], *options: str) -> None:
 
 def wheels(prefix: str, path: str) -> None:
     install_lines(prefix, read_list(path))
+    if "BUILDER_UV" not in os.environ:  # the host engine does it only where it compiles
+        date_headers(Path(prefix))
 
 
 def _files(folder: Path) -> set[Path]:
     return {Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name != ".lock"}
+
+
+def date_headers(prefix: Path) -> None:
+    """With -lineinfo, nvcc records the time of each header, which for a wheel's is that of its download."""
+    for folder in (*prefix.glob("lib/python3*/site-packages"), prefix / _LIBRARIES):
+        for file in _files(folder):
+            if _HEADER.search(str(file), len(str(folder))) and not file.is_symlink() and file.stat().st_mtime != EPOCH:
+                content = file.read_bytes()
+                file.unlink()  # it may be a hard link into the download cache
+                file.write_bytes(content)
+                os.utime(file, (EPOCH, EPOCH))
 
 
 def spread(files: set[Path], folders: list[Path], limit: int = PART_SIZE) -> None:
@@ -287,6 +302,7 @@ def parts(prefix: str, count: str, *lines: str, libraries: bool = False) -> None
     with tempfile.TemporaryDirectory() as cache:
         options = [f"--cache-dir={cache}", "--link-mode=hardlink", *[f"--target={prefix}/{_LIBRARIES}"] * libraries]
         install_lines("" if libraries else prefix, list(lines), *options)
+    date_headers(Path(prefix))
     spread(_files(Path(prefix)) - before, [Path(f"/parts/{number}") for number in range(int(count))])
 
 

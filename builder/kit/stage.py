@@ -17,7 +17,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import KitError
+from . import EPOCH, KitError
 from .layout import Layout
 
 _NOTE = "stack.json"
@@ -134,6 +134,7 @@ def unpack(layout: Layout, work: Path, folders: list[str]) -> None:
                 place.parent.mkdir(parents=True, exist_ok=True)
                 place.write_bytes(archive.read(info))
                 place.chmod(info.external_attr >> 16 & 0o755)
+                os.utime(place, (EPOCH, EPOCH))
 
 
 def installed_at(layout: Layout, name: Path) -> Path:

@@ -8,7 +8,7 @@ from builder.engines.compare import image_differences, likely_cause
 from builder.oci.cli import ContainerCli
 from tests.build.conftest import engine_flags
 from tests.support.faults import BUILDER
-from tests.support.projects import SCRIPT
+from tests.support.projects import MATRIX, SCRIPT
 
 
 @pytest.mark.parametrize(
@@ -66,3 +66,18 @@ def test_images_are_compared_file_by_file(base_image):
     lines, _ = image_differences(docker, *ids, same_digest=False)
     docker.call("rmi", *ids)
     assert lines == ["/a: its content differs", "/b: mode or owner differ", "/c: only the second build has it"]
+
+
+@pytest.mark.slow
+@pytest.mark.engine
+@pytest.mark.parametrize("engine", ["host", "docker"])
+def test_a_compile_sees_fixed_times_on_the_headers_of_wheels(project, run, engine):
+    matrix = MATRIX.replace("  smoke:", "  build_requires: [pybind11]\n  smoke:") + "  torch: 2.8\n"
+    script = """\
+cd "$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
+times=$(stat -Lc %Y torch/include/c10/util/Half.h nvidia/cublas/include/cublas.h pybind11/include/pybind11/pybind11.h)
+[ "$(echo "$times" | uniq)" = "$SOURCE_DATE_EPOCH" ]
+cd -
+"""
+    folder = project(matrix=matrix, script=script + SCRIPT)
+    assert run("build", folder, engine, "sm_89", "--target=wheels")[0]["status"] == "built"
