@@ -132,7 +132,7 @@ def _installed(path: str, record: bytes) -> Distribution:
     except csv.Error as error:
         raise Corrupt(str(error)) from error
     sizes = {row[0]: int(row[-1]) if re.fullmatch(r"[0-9]{1,18}", row[-1]) else None for row in rows}
-    return Distribution(name, version, site, sizes)
+    return Distribution(name, version, site, sizes, {row[0]: row[1] for row in rows if len(row) > 1 and row[1]})
 
 
 def _add_file(tree: Contents, path: str, stream: IO[bytes], *, can_seek: bool) -> None:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from builder.arch import Arch
-from builder.audit.checks.packages import modules_of
+from builder.audit.checks.packages import owned_modules
 from builder.audit.checks.portability import numbers
 from builder.audit.model import Contents, Environment, Expect
-from builder.audit.wheelname import LocalVersion, WheelName, canonical
+from builder.audit.wheelname import LocalVersion, WheelName
 from builder.compat import Data, resolve
 from builder.compat.spelling import normalize
 from builder.compat.stack import Stack
@@ -72,5 +72,5 @@ def environment_for(subject: Contents, surroundings: Contents) -> Environment:
     return Environment(
         frozenset(surroundings.libraries),
         frozenset(surroundings.defined(name for binary in binaries for name in binary.undefined)),
-        {canonical(each.name): tuple(modules_of(each.files)) for each in surroundings.distributions},
+        {name: tuple(modules) for name, modules in owned_modules(surroundings.distributions).items()},
     )

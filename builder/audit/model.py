@@ -102,6 +102,7 @@ class Distribution:
     version: str
     site: str  # the folder that it is installed in; empty for a wheel
     files: Mapping[str, int | None]  # path from `site`: size
+    hashes: Mapping[str, str] = field(default_factory=dict)  # by that path, where a RECORD gives one
 
 
 @dataclass

@@ -8,6 +8,7 @@ from pathlib import Path
 from builder.arch import Arch
 from builder.audit import Expect, audit
 from builder.compat import load_data
+from builder.files import sha256_file
 from tests.support import toolchains
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -91,7 +92,7 @@ def install(site, name, version, files):
     for member, content in files.items():
         (site / member).parent.mkdir(parents=True, exist_ok=True)
         size = (site / member).write_bytes(content.read_bytes() if isinstance(content, Path) else content.encode())
-        rows.append(f"{member},,{size}\n")
+        rows.append(f"{member},sha256={sha256_file(site / member)},{size}\n")
     info = site / f"{name}-{version}.dist-info"
     info.mkdir()
     (info / "RECORD").write_text("".join(rows))

@@ -82,6 +82,13 @@ def test_two_installed_distributions_that_own_one_module(tmp_path):
     assert "pytorch-triton and triton each install the module triton," in messages(tmp_path)
 
 
+@pytest.mark.parametrize(("second", "expected"), [("same", {}), ("other", {"audit-module-clash": "fail"})])
+def test_a_distribution_that_repeats_the_files_of_another_is_no_clash(tmp_path, second, expected):
+    for name, text in (("core", "same"), ("core_cu12", second)):
+        install(tmp_path, name, "1", {"core/__init__.py": "x", "core/ops.py": text, f"core/{name}.py": "x"})
+    assert findings(tmp_path) == expected
+
+
 @pytest.mark.parametrize(
     ("installed", "expected"),
     [

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from packaging.version import InvalidVersion, Version
 
 from builder.audit.checks import some
-from builder.audit.model import Contents, Environment
+from builder.audit.model import Contents, Distribution, Environment
 from builder.audit.wheelname import WheelName, canonical
 from builder.findings import Finding
 
@@ -69,14 +69,30 @@ def _parents(module: str) -> list[str]:
     return [module[:index] for index, letter in enumerate(module) if letter == "."]
 
 
+def owned_modules(distributions: Iterable[Distribution]) -> dict[str, set[str]]:
+    """Of each distribution. One that only repeats another's files, byte for byte, leaves it their modules."""
+    owned: dict[str, set[str]] = {}
+    earlier: list[Distribution] = []
+    for each in sorted(distributions, key=lambda each: each.name):
+        repeated = (modules_of(other.files) for other in earlier if _repeats(each, other))
+        owned[canonical(each.name)] = modules_of(each.files).difference(*repeated)
+        earlier.append(each)
+    return owned
+
+
+def _repeats(one: Distribution, other: Distribution) -> bool:
+    shared = [path for path in one.files.keys() & other.files.keys() if not path.endswith(".pyc")]
+    return bool(shared) and all(path in one.hashes and one.hashes[path] == other.hashes.get(path) for path in shared)
+
+
 def check_modules(contents: Contents, environment: Environment | None) -> Iterator[Finding]:
-    sites: dict[str | None, dict[str, Iterable[str]]] = defaultdict(dict)
+    sites: dict[str | None, list[Distribution]] = defaultdict(list)
     for each in contents.distributions:
-        sites[each.site][canonical(each.name)] = modules_of(each.files)
+        sites[each.site].append(each)
     for wheel in contents.wheels:
-        sites[None] |= {canonical(each.name): modules_of(each.files) for each in wheel.distributions}
+        sites[None] += wheel.distributions
     around = {canonical(name): names for name, names in (environment.distributions if environment else {}).items()}
-    for own in sites.values():
+    for own in map(owned_modules, sites.values()):
         owners: dict[str, set[str]] = defaultdict(set)
         for name, modules in (around | own).items():
             for module in set(modules) - _SHARED:
