@@ -64,6 +64,7 @@ def main(argv: list[str]) -> None:
         "CCACHE_COMPILERCHECK": "string:" + _identity(layout, cxx, found.compiler),
         "BUILDER_LINK_LAST": f"-L{env}/lib -Wl,-rpath-link,{libraries} -Wl,--allow-shlib-undefined",
     }
+    settings["BUILDER_LINK_LAST"] += f" -L{tree}/driver" * (args.gpu == "cuda")
     if not args.from_image:
         libstdcxx.write_floor(layout, cxx, layout.sdk / "libstdcxx")
         settings["BUILDER_LINK_FIRST"] = f"-L{layout.sdk}/libstdcxx"
@@ -74,6 +75,9 @@ def main(argv: list[str]) -> None:
 
     variables = {f"{user}CC": f"{programs}/gcc" for user in ("", "OMPI_", "MPICH_")}
     variables.update({f"{user}CXX": f"{programs}/g++" for user in ("", "OMPI_", "MPICH_")})
+    # A cache that a project puts in front of the wrappers would not see the archs and defines that they add.
+    (layout.sdk / "ccache.conf").write_text("disable = true\n")
+    variables.update(CCACHE_CONFIGPATH=f"{layout.sdk}/ccache.conf", SCCACHE_RECACHE="1")
     variables["BUILDER_TOOLKIT"] = str(found.root)
     variables["CMAKE_PREFIX_PATH"] = (
         f"{env}:{layout.site}/torch/share/cmake:{tree if args.gpu == 'cuda' else found.root}"

@@ -90,10 +90,10 @@ def lay_out_cuda(layout: Layout, toolkit: Toolkit) -> Path:
     link_entries((part / "include" for part in parts), tree / "include", skip=("__init__.py", "__pycache__"))
     link_entries((part / lib for part in parts for lib in ("lib64", "lib")), tree / "lib64", skip=("__init__.py",))
     for extra in (
-        form.format(name) for name in ("cudnn", "cutensor", "nccl") for form in ("include/{}*.h", "lib/lib{}*.so*")
+        form.format(name) for name in ("cudnn", "cutensor", "nccl") for form in ("include/{}*", "lib/lib{}*.so*")
     ):
         for path in sorted((*layout.env.glob(extra), *layout.toolchain.glob(extra))):
-            link = tree / ("include" if path.suffix == ".h" else "lib64") / path.name
+            link = tree / ("include" if path.parent.name == "include" else "lib64") / path.name
             if not os.path.lexists(link):
                 link.symlink_to(path)
     for library in sorted((tree / "lib64").glob("*.so.*")):  # wheels lack the names that -l looks for
@@ -101,6 +101,9 @@ def lay_out_cuda(layout: Layout, toolkit: Toolkit) -> Path:
         if not os.path.lexists(bare):
             bare.symlink_to(library.name)
     (tree / "lib").symlink_to("lib64")
+    (tree / "driver").mkdir()  # where a driver is installed, -lcuda needs no -L, and projects count on that
+    for stub in (stub for name in ("cuda", "nvidia-ml") for stub in tree.glob(f"lib64/stubs/lib{name}.so")):
+        (tree / "driver" / stub.name).symlink_to(stub)
     (tree / "nvvm").symlink_to(toolkit.root / "nvvm")
     for folder in ("bin", "libexec"):
         (tree / folder).mkdir()

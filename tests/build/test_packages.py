@@ -149,3 +149,13 @@ def test_a_header_behind_a_switch_is_added_once_a_compile_misses_it(project, run
         next(layer["conda"] for key, layer in layers.items() if "toolchain" in key) for layers in (before, after)
     )
     assert [package["name"] for package in new if package not in old] == ["cuda-nvml-dev"]
+
+
+def test_the_host_compiler_links_the_driver_with_no_folder_named(project, run):
+    script = 'mkdir "$BUILDER_PREFIX/lib"\ngcc -shared -fPIC init.c -lcuda -o "$BUILDER_PREFIX/lib/libinit.so"\n'
+    folder = project(matrix=MATRIX.format("  build: script\n  allow: [audit-cpu-only]"), script=script)
+    write(folder, {"init.c": "int cuInit(unsigned); int init(void) { return cuInit(0); }"})
+    (result,) = run("build", folder, "host", "--target=wheels")
+    with zipfile.ZipFile(result["wheels"][0]) as wheel:
+        (library,) = (name for name in wheel.namelist() if name.endswith(".so"))
+        assert b"\0libcuda.so.1\0" in wheel.read(library)

@@ -10,6 +10,7 @@ import pytest
 
 from tests.recipe.test_scan import write
 from tests.smoke.slurm import running_slurm, wait_for
+from tests.support import projects
 from tests.support.projects import MATRIX
 from tests.support.toolchains import conda_prefix
 
@@ -41,6 +42,13 @@ def test_a_second_python_compiles_only_what_reads_otherwise_for_it_and_is_reprod
     first, second = run("build", folder, "host")
     assert (first["cache"]["misses"] >= 2, second["cache"]) == (True, {"hits": 2, "misses": 1})
     assert "reproduced" in run("verify", folder, "host", second["id"])[0]["evidence"]
+
+
+def test_a_project_that_calls_ccache_itself_gets_no_object_of_another_arch(project, run):
+    script = projects.SCRIPT.replace("nvcc -gencode", "ccache nvcc -gencode")
+    folder = project(script=script, kernel=f'const char* fresh = "{uuid.uuid4().hex}";\n{projects.KERNEL}')
+    results = [run("build", folder, "host", arch, "--target=wheels")[0] for arch in ("sm_80", "sm_89")]
+    assert [(each["status"], each["cache"]) for each in results] == [("built", {"hits": 0, "misses": 1})] * 2
 
 
 @pytest.fixture

@@ -149,3 +149,4 @@ clean:
 - "Successfully installed numpy-2.1.0 torch-2.8.0 triton-3.4.0"
 - "    except MemoryError"
 - "WARNING: Retrying (Retry(total=4)) after connection broken by 'ReadTimeoutError(Read timed out.)'"
+- {rule: missing-module, names: Python before 3.12, log: "ModuleNotFoundError: No module named 'numpy.distutils'"}

@@ -97,6 +97,7 @@ python:
   triton\.\w+\.compiler\.AttrsDescriptor$: {owner: triton, removed: "3.3", instead: install the triton that this torch pins}
   numpy\.(float|int|bool|object|str|complex)$: {owner: numpy, removed: "1.24", instead: write the built-in type}
   numpy\.(BUFSIZE|float_|complex_|string_|unicode_|NaN|Inf|infty|product|sctypes|lib\.function_base)$: {owner: numpy, removed: "2.0"}
+  numpy\.distutils: {owner: Python, removed: "3.12", instead: patch setup.py to do without it}
   (pkgutil\.ImpImporter|imp|configparser\.SafeConfigParser)$: {owner: Python, removed: "3.12", instead: update setuptools and the package}
   collections\.(Mapping|MutableMapping|Iterable|Sequence|Callable)$: {owner: Python, removed: "3.10", instead: import it from collections.abc}
   (inspect\.getargspec)$: {owner: Python, removed: "3.11"}
