@@ -78,6 +78,8 @@ class FoundBuild(HostBuild):
             "PYTHONPYCACHEPREFIX": root / "bytecode",  # and not through the links
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # the host's may be CMake 4, which refuses older projects
         }
+        if self.found.host_libraries:
+            variables["BUILDER_HOST_LIBRARIES"] = ":".join(self.found.host_libraries)
         if libraries := os.environ.get("LD_LIBRARY_PATH"):
             variables["LD_LIBRARY_PATH"] = libraries
         python, headers = self.found.python, []

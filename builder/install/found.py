@@ -36,6 +36,12 @@ class Found:
     toolchain: Toolchain
     mpi: Mpi | None = None
 
+    @property
+    def host_libraries(self) -> list[str]:
+        """The folders of an MPI outside the environment. A wheel names them, as one linked by mpicc would."""
+        folders = self.mpi.libraries if self.mpi else ()
+        return [str(folder) for folder in folders if not folder.is_relative_to(self.python.prefix)]
+
     def after(self, added: Sequence[str]) -> "Found":
         """As it will be with these exact requirements, so that the key is the same before and after the install."""
         pins = (line.partition("==") for line in added)
@@ -59,7 +65,7 @@ def _layer(versions: dict[str, str], *facts: str) -> Layer:
 
 
 class FoundLookup(Lookup):
-    """No path is among the facts of the environment, so that another with the same stack has the same key."""
+    """The environment's path is not among its facts, so that another with the same stack has the same key."""
 
     def __init__(self, workspace: Workspace, package: Package, found: Found, say: Callable[[str], None]) -> None:
         super().__init__(workspace, Lock())
@@ -75,7 +81,7 @@ class FoundLookup(Lookup):
             toolchain=self._toolchain(cell),
             python=replace(_layer({"python": python.version}), specs=(python.abi, " ".join(platform.libc_ver()))),
             wheels=self._wheels(cell),
-            mpi=_layer({mpi.abi: mpi.version} if mpi else {}),
+            mpi=_layer({mpi.abi: mpi.version} if mpi else {}, *self._found.host_libraries),
             backend=self._backend(recipe),
             installer_base=_NO_IMAGE,
             base=_NO_IMAGE,

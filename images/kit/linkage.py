@@ -44,6 +44,7 @@ class Linker:
         if toolkit != layout.toolchain:
             self.base_dirs += [toolkit / "lib64", toolkit / "lib"]
             self.toolchain_dirs = []
+        self.base_dirs += map(Path, filter(None, os.environ.get("BUILDER_HOST_LIBRARIES", "").split(":")))
         self.libraries: dict[str, Path] = {}  # all that the wheels load from outside themselves
         self.from_toolchain: set[str] = set()  # those that the runtime image must be given
         self.undefined: set[str] = set()
@@ -70,6 +71,8 @@ class Linker:
         folder = next((folder for folder in folders if (folder / soname).exists()), None)
         if folder is None:
             return None
+        if (folder / soname).is_symlink() and (meant := Path(os.readlink(folder / soname)).parent) in self.base_dirs:
+            folder = meant  # the link is there only for the build
         if soname not in self.libraries:
             self.libraries[soname] = folder / soname
             if folder in self.toolchain_dirs:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.install.support import add_distribution, package, site, tree, venv
+from tests.install.support import STATIC, add_distribution, package, site, tree, venv
 from tests.support import toolchains
 
 pytestmark = pytest.mark.engine
@@ -98,3 +98,14 @@ def test_a_wheel_for_a_typed_stack(run, env, tmp_path):
     source = package(tmp_path / "source")
     (row,) = run("wheel", source, "cuda=12.8", "python=3.12", "gpu=L40S", f"--python={env}", "-o", tmp_path)["results"]
     assert Path(*row["wheels"]).name.startswith("tiny_kernel-1.0+cu12.8.sm89-cp312")
+
+
+def test_an_mpi_that_only_its_mpicc_knows_of_is_found_at_run_time(install, env, tmp_path, monkeypatch):
+    mpi = toolchains.mpi("mpich")
+    monkeypatch.setenv("PATH", f"{mpi}/bin:{os.environ['PATH']}")
+    source = package(tmp_path / "source", libraries=[*STATIC, "mpi"])
+    with (source / "module.cpp").open("a") as module:
+        module.write("#include <mpi.h>\nint started(int* yes) { return MPI_Initialized(yes); }\n")
+    row, _ = install(source, env)
+    assert (row["status"], row["stack"]["mpi_abi"]) == ("built", "mpich")
+    assert f"{mpi}/lib/libmpi.so.12" in python(env, "import tiny_kernel; print(open('/proc/self/maps').read())")
