@@ -21,11 +21,13 @@ from builder.files import cache_dir, remove_tree
 # The mechanisms were written with the first group at hand. The second was chosen afterwards.
 SEEN = (
     "liger-kernel", "mpi4py", "pycuda", "warp-rnnt", "torch-cluster", "nerfacc", "llama-cpp-python", "mmcv", "natten",
-    "flash-attn", "deepspeed", "mamba-ssm", "gsplat", "fast-hadamard-transform", "bitsandbytes",
+    "flash-attn", "deepspeed", "mamba-ssm", "gsplat", "fast-hadamard-transform", "bitsandbytes", "torchsort",
+    "torch-linear-assignment", "xformers",
 )  # fmt: skip
 UNSEEN = (
     "torch-spline-conv", "diso", "torchlpc", "spatial-correlation-sampler", "grouped-gemm", "sageattention",
-    "auto-gptq", "chamferdist", "torch-discounted-cumsum", "fast-rnnt",
+    "auto-gptq", "chamferdist", "torch-discounted-cumsum", "fast-rnnt", "sam2", "megablocks", "DCNv4",
+    "groundingdino-py", "torch-harmonics", "exllamav2", "MinkowskiEngine", "cupy", "pytorch-fast-transformers",
 )  # fmt: skip
 AXES = {"mpi4py": {"mpi": "openmpi"}}
 BUILDER = (sys.executable, "-m", "builder")
@@ -59,6 +61,8 @@ def attempt(name: str, folder: Path, env: dict[str, str], to_the_end: bool) -> t
                 child.wait()
                 return "reached nvcc", " ".join(sorted(archs))
             time.sleep(1)
+    if child.returncode < 0:
+        return "failed", f"builder was ended by signal {-child.returncode}"
     said = json.loads((folder / "out.json").read_text())
     if "results" not in said:
         return "failed", json.dumps(said)
