@@ -22,12 +22,12 @@ from builder.files import cache_dir, remove_tree
 SEEN = (
     "liger-kernel", "mpi4py", "pycuda", "warp-rnnt", "torch-cluster", "nerfacc", "llama-cpp-python", "mmcv", "natten",
     "flash-attn", "deepspeed", "mamba-ssm", "gsplat", "fast-hadamard-transform", "bitsandbytes", "torchsort",
-    "torch-linear-assignment", "xformers",
+    "torch-linear-assignment", "xformers", "cupy",
 )  # fmt: skip
 UNSEEN = (
     "torch-spline-conv", "diso", "torchlpc", "spatial-correlation-sampler", "grouped-gemm", "sageattention",
     "auto-gptq", "chamferdist", "torch-discounted-cumsum", "fast-rnnt", "sam2", "megablocks", "DCNv4",
-    "groundingdino-py", "torch-harmonics", "exllamav2", "MinkowskiEngine", "cupy", "pytorch-fast-transformers",
+    "groundingdino-py", "torch-harmonics", "exllamav2", "MinkowskiEngine", "pytorch-fast-transformers",
 )  # fmt: skip
 AXES = {"mpi4py": {"mpi": "openmpi"}}
 BUILDER = (sys.executable, "-m", "builder")
