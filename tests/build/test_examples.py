@@ -59,6 +59,16 @@ def test_an_example_builds_and_passes(tmp_path, run, name):
 
 
 @slow
+def test_one_image_holds_mamba_and_its_convolution(tmp_path, run):
+    folder = copy_of("mamba", tmp_path)
+    (result,) = run("build", folder, "docker")
+    assert sorted(Path(wheel).name.split("-")[0] for wheel in result["wheels"]) == ["causal_conv1d", "mamba_ssm"]
+    both = ["python", "-c", "import torch, causal_conv1d_cuda, selective_scan_cuda; print(torch.__version__)"]
+    assert ContainerCli("docker").run(result["image"], both).stdout.startswith("2.8.")
+    assert run("test", folder, "docker")[0]["evidence"] == ["built", "audited", "ran-cpu"]
+
+
+@slow
 @pytest.mark.parametrize("name", ["cmake", "kernels"])
 def test_init_then_build(tmp_path, cli, run, name):
     folder = copy_of(name, tmp_path)
