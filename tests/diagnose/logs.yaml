@@ -64,6 +64,7 @@ failures:
 - {rule: torch-unknown-arch, names: "torch 2\\.7 ", log: "ValueError: Unknown CUDA arch (12.0+PTX) or GPU not supported"}
 - {rule: torch-missing, names: no-build-isolation, log: "ModuleNotFoundError: No module named 'torch'"}
 - {rule: missing-module, names: einops, log: "ModuleNotFoundError: No module named 'einops'"}
+- {rule: missing-module, names: Python before 3.12, log: "ModuleNotFoundError: No module named 'numpy.distutils'"}
 - {rule: no-torch-wheel, names: "3\\.9 to 3\\.13", log: "ERROR: No matching distribution found for torch==2.8.0"}
 - {rule: cuda-mismatch, names: cu130, log: "RuntimeError: ('The detected CUDA version (%s) mismatches the version that was used to compilePyTorch (%s). Please make sure to use the same CUDA versions.', '13.0', '12.8')"}
 - {rule: triton-off-pin, names: triton_key, log: "ImportError: cannot import name 'triton_key' from 'triton.compiler.compiler'"}
@@ -149,4 +150,3 @@ clean:
 - "Successfully installed numpy-2.1.0 torch-2.8.0 triton-3.4.0"
 - "    except MemoryError"
 - "WARNING: Retrying (Retry(total=4)) after connection broken by 'ReadTimeoutError(Read timed out.)'"
-- {rule: missing-module, names: Python before 3.12, log: "ModuleNotFoundError: No module named 'numpy.distutils'"}
