@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from builder.build.engine import READS
@@ -19,13 +20,19 @@ def record_reads(traced: Path, out: Path, view: HostView, root: Path, started: i
     uses = json.loads(read_text(out / USES) or "{}")
     if not uses.get("observed") or uses["downloads"] or not traced.is_file():
         return
-    states: dict[str, str] = {}
+    inputs: dict[tuple[str, str], str] = {}
     for path, seen in json.loads(traced.read_bytes()):
-        kind = "read" if seen == "probe" else seen
         for name in view.names(path, root):
-            if (key := f"{kind} {name}") not in states:
-                is_provided = name.startswith(PROVIDED)
-                states[key] = file_state(path, kind, started) if is_provided else view.state(name, kind, started)
+            inputs.setdefault(("read" if seen == "probe" else seen, name), path)
+
+    def state_of(kind: str, name: str) -> str:
+        is_provided = name.startswith(PROVIDED)
+        return file_state(inputs[kind, name], kind, started) if is_provided else view.state(name, kind, started)
+
+    with ThreadPoolExecutor() as pool:  # importing torch reads gigabytes of libraries
+        libraries = {key: pool.submit(state_of, *key) for key in inputs if ".so" in key[1]}
+        others = {key: state_of(*key) for key in inputs if key not in libraries}
+    states = {" ".join(key): libraries[key].result() if key in libraries else others[key] for key in inputs}
     write_atomic(out / READS, json.dumps({"context": view.context(), "states": states}, indent=0))
 
 

@@ -146,7 +146,7 @@ class InstalledEnvironment(Environment):
         python, toolchain = self.python, root / TOOLCHAIN.tree
         variables = {
             "PATH": os.pathsep.join([str(toolchain / "compiler"), *self._search_path]),
-            "PYTHONPYCACHEPREFIX": str(root / "bytecode"),  # and not through the links
+            **self._bytecode_variables(root),
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # the host's may be CMake 4, which refuses older projects
             "BUILDER_HOST_LIBRARIES": ":".join(self._host_libraries),
             "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
@@ -162,6 +162,12 @@ class InstalledEnvironment(Environment):
             headers += [root / "sdk/toolkit/include", root / "sdk/toolkit/include/cccl"]
         variables["CPATH"] = ":".join(map(str, headers))
         return {name: value for name, value in variables.items() if value}
+
+    def _bytecode_variables(self, root: Path) -> dict[str, str]:
+        """Keeps Python from writing bytecode through the links. It reads the user's, if torch has some."""
+        if any(any(site.glob("torch/nn/__pycache__/*.pyc")) for site in self.python.sites):
+            return {"PYTHONDONTWRITEBYTECODE": "1"}
+        return {"PYTHONPYCACHEPREFIX": str(root / "bytecode")}
 
     def host_view(self) -> OverlayView:
         there, toolkit = self.python.distributions, self.toolchain.toolkit.root if self.toolchain.toolkit else None

@@ -4,7 +4,7 @@ import os
 import re
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class OverlayView(HostView):
         """`hidden` are the user's files that a build does not see, and `wheels` what it sees in their place."""
         super().__init__()
         self._python, self._hidden, self._wheels, self._context = python, set(map(str, hidden)), wheels, context
+        self._realpath = cache(os.path.realpath)
         self._hidden_folders = {str(folder) for path in hidden for folder in path.parents}
         parts = [toolkit, *sorted(toolkit.glob("targets/*"))] if toolkit else []
         parts += [folder.parent for folder in python.header_folders()]
@@ -48,7 +49,8 @@ class OverlayView(HostView):
     def names(self, path: str, root: Path) -> list[str]:
         path = self._follow(path)
         if self._is_cached(path):
-            return self._overlay_names(path, os.path.relpath(os.path.realpath(path), root.resolve()))
+            real = os.path.join(self._realpath(os.path.dirname(path)), os.path.basename(path))
+            return self._overlay_names(path, os.path.relpath(real, self._realpath(str(root))))
         found = [name for each in super().names(path, root) if not self._is_scan(name := self._in_environment(each))]
         folder, program = os.path.split(path)
         if found and folder in self._folders["$PATH"]:  # the user's PATH changes from one shell to the next

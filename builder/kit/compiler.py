@@ -21,6 +21,7 @@ from .arguments import Argument, expand_option_files, flatten, has, is_link, las
 from .lean import run_lean
 from .parallel import compile_slot
 from .paths import normalize_output, normalize_paths, strip_python_version
+from .preprocess import quick_search_flags
 from .repair import run_with_repairs
 from .repair_linkage import note_compile
 
@@ -94,6 +95,13 @@ def add_build_flags(kind: str, arguments: list[Argument], env: Mapping[str, str]
     return arguments
 
 
+def _quick_search(kind: str, real: str, arguments: list[Argument]) -> list[str]:
+    """Returns the flags that spare gcc most of its system calls, at each of which a traced build stops."""
+    if kind == "nvcc":
+        return [f"-Xcompiler={flag}" for flag in quick_search_flags(last(arguments, "-ccbin"))]
+    return quick_search_flags(real) if kind == "host" else []
+
+
 def run_compiler(
     kind: str, real: str, arguments: list[Argument], env: Mapping[str, str]
 ) -> subprocess.CompletedProcess[bytes]:
@@ -103,6 +111,7 @@ def run_compiler(
     elif (work := env.get("BUILDER_ALIKE")) and has(arguments, "-o") and not has(arguments, "-v"):  # CMake reads -v
         if kind != "host" and has(arguments, "-c", "-dc", "-dw"):
             arguments = normalize_output(kind, arguments, work)
+        arguments = arguments + parse(kind, _quick_search(kind, real, arguments))
         real, *words = normalize_paths([real, *flatten(arguments)], work)
         arguments = parse(kind, words)
     with compile_slot(env):

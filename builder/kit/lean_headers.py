@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .arguments import Argument, include_folder_of
+from .lean_operators import OPERATORS, operator_test
 from .preprocess import split_by_file
 
 # By the name that includes each, with its place under torch's include folder.
@@ -21,10 +22,13 @@ UMBRELLAS = {
     "ATen/NativeFunctions.h": "ATen/NativeFunctions.h",
     "torch/all.h": "torch/csrc/api/include/torch/all.h",
     "torch/extension.h": "torch/extension.h",
+    "torch/python.h": "torch/csrc/api/include/torch/python.h",
     "torch/types.h": "torch/csrc/api/include/torch/types.h",
 }
-_OPERATORS = "ATen/ops/"
 _PYTHON_PART = "torch/python.h"
+# What torch/python.h includes only for its own code, which binds torch::nn modules, and the names that keep both.
+_FOR_BINDING_MODULES = ("torch/nn/module.h", "torch/csrc/utils/python_numbers.h")
+_BINDS_MODULES = re.compile(rb"python|THP\w+")
 _FRONT_END = "torch/csrc/api/include/torch/"
 # The parts of torch/all.h that may go, each with what it declares in the namespace `torch`.
 _PARTS = {
@@ -62,10 +66,7 @@ _OF_A_TOOLKIT = ("/cuda_runtime_api.h", "/cublas_v2.h", "/cusparse.h", "/hip/hip
 _INCLUDE = re.compile(rb"^#\s*include\s*<([^>\n]+)>.*", re.MULTILINE)
 _LITERAL = re.compile(rb"""'\\?"'|"(?:\\.|[^"\\\n])*" """.strip())
 _NAME = re.compile(rb"[A-Za-z_]\w*")
-_DECLARED = re.compile(
-    rb"^(?! *return\b)[^(\n]*?(?:__attribute__\(\(.*?\)\) [^(\n]*?)?\b([a-z_]\w*)(?<!__attribute__)(?:\(| : )",
-    re.MULTILINE,
-)
+_DIRECTIVE = re.compile(rb"^#(?:.*\\\n)*.*", re.MULTILINE)
 
 
 def text_by_file(text: bytes) -> dict[str, bytes]:
@@ -81,8 +82,15 @@ def _code_of(text: bytes) -> bytes:
     return b"".join(_INCLUDE.sub(b"", text).split())
 
 
+def _type_casters(files: dict[str, bytes]) -> int:
+    return sum(text.count(b"type_caster<") for text in files.values())
+
+
 class LeanHeaders:
-    """The lean umbrella headers of one compile, chosen from the output of its preprocessor passes."""
+    """The lean umbrella headers of one compile, chosen from the output of its preprocessor passes.
+
+    Those passes need to show only a sample of the operators.
+    """
 
     def __init__(self, arguments: list[Argument], passes: list[bytes]) -> None:
         self._passes = passes
@@ -109,22 +117,11 @@ class LeanHeaders:
         others = (path for path in self.paths if not (_OF_THE_COMPILER.search(path) or path.startswith(toolkit)))
         return {path for path in others if not self._is_stack(path)}
 
-    def _used_operators(self, names: set[bytes], unused_parts: set[str]) -> set[str]:
-        """Returns the headers of ATen/ops that declare one of `names`, or a function that the rest of torch calls."""
-        operators = {path for path in self.paths if path.startswith(f"{self._torch}{_OPERATORS}")}
-        gone = tuple(f"{self._torch}{_FRONT_END}{part}{end}" for part in unused_parts for end in (".h", "/"))
-        staying = (path for path in self.paths - operators if path.startswith(self._torch))
-        rest = self._text_of(path for path in staying if not path.startswith(gone))
-        functions = names | set(re.findall(rb"(?:at|torch)::(?:symint::)?(\w+)", rest))
-        natives = set(re.findall(rb"native::(\w+)", rest)) | (names if b"native" in names else set())
-
-        def is_used(path: str) -> bool:
-            if b"_ops" in names or path.endswith("_ops.h"):  # the structs behind the functions
-                return b"_ops" in names
-            named = natives if path.endswith("_native.h") else functions
-            return not named.isdisjoint(_DECLARED.findall(self._text_of([path])))
-
-        return {path[len(self._torch) :] for path in operators if is_used(path)}
+    def _staying_text(self, unused_parts: set[str]) -> bytes:
+        """Returns torch's own code, without the operators and without the parts that go."""
+        parts = (f"{_FRONT_END}{part}{end}" for part in unused_parts for end in (".h", "/"))
+        gone = tuple(self._torch + start for start in (OPERATORS, *parts))
+        return self._text_of(path for path in self.paths if path.startswith(self._torch) and not path.startswith(gone))
 
     def _choose_headers(self) -> Callable[[str], bool]:
         """Returns the test of whether an umbrella still includes a header."""
@@ -134,10 +131,12 @@ class LeanHeaders:
         if re.search(rb"\bnamespace\b[^;{]*\btorch\s*[;{:]", source):
             in_torch = names
         parts = {part for part, declared in _PARTS.items() if in_torch.isdisjoint(declared.encode().split())}
-        operators = self._used_operators(names, parts)
+        is_used = operator_test(names, self._staying_text(parts))
         unused = {f"torch/{part}.h" for part in parts}
         unused.update(header for header, declared in _MIXED_PARTS.items() if not any(map(declared.fullmatch, names)))
-        return lambda header: header in operators if header.startswith(_OPERATORS) else header not in unused
+        if {"nn", "jit"} <= parts and not any(map(_BINDS_MODULES.fullmatch, names)):
+            unused.update(_FOR_BINDING_MODULES)
+        return lambda header: is_used(header) if header.startswith(OPERATORS) else header not in unused
 
     def _brought_along(self, stays: Callable[[str], bool]) -> dict[str, list[str]]:
         """Returns, by umbrella, the headers from outside torch that came in through those which it loses."""
@@ -174,22 +173,28 @@ class LeanHeaders:
         copies = {}
         for path in self.paths.intersection(self._umbrellas):
             kept = _INCLUDE.sub(lambda line: line[0] if stays(os.fsdecode(line[1])) else b"", Path(path).read_bytes())
+            if self._umbrellas[path] == _PYTHON_PART and not stays(_FOR_BINDING_MODULES[0]):
+                kept = b"\n".join(_DIRECTIVE.findall(kept))
             added = "".join(f"\n#include <{name}>" for name in dict.fromkeys(brought[path]))
             copies[self._umbrellas[path]] = kept + f"{added}\n".encode()
             if (place := path[len(self._torch) :]) != self._umbrellas[path]:  # torch includes it by both names
                 copies[place] = f"#include <{self._umbrellas[path]}>\n".encode()
         return copies
 
-    def leave_the_rest_alike(self, passes: list[bytes], folder: str) -> bool:
+    def leave_the_rest_alike(self, passes: list[dict[str, bytes]], folder: str) -> bool:
         """Whether each file reads the same with the copies in `folder`. One may test for a macro that is now gone."""
         if len(passes) != len(self._files):
             return False
         own = self._source_files()
-        for plain, files in zip(self._files, map(text_by_file, passes)):
+        for plain, files in zip(self._files, passes):
             if not own.intersection(plain) <= files.keys():  # a copy hides a header of the project's
                 return False
+            if _type_casters(files) not in (0, _type_casters(plain)):  # pybind11 would fall back on its generic one
+                return False
             for path, lean in files.items():
-                if path.startswith(f"{folder}/") or _OF_THE_COMPILER.search(path):
+                if lean == plain.get(path) or path.startswith(f"{folder}/") or _OF_THE_COMPILER.search(path):
+                    continue
+                if path not in plain and path.startswith(self._torch + OPERATORS):  # it was not in the sample
                     continue
                 # Under `#pragma once`, two files with one content are read under whichever name comes first.
                 candidates = [plain[path]] if path in plain else plain.values()

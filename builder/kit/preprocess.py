@@ -22,7 +22,7 @@ _LINE_MARKER = re.compile(rb'\n# \d+ "(.*)"( [12])?.*')
 _outputs: dict[tuple[str, ...], list[bytes]] = {}
 
 
-def _quick_flags(compiler: str) -> list[str]:
+def quick_search_flags(compiler: str) -> list[str]:
     """Returns the flag that keeps gcc from resolving the links in each system header's path, a system call a folder."""
     is_gcc = re.search(r"[/-](gcc|g\+\+|gnu-c\+\+|gnu-cc)(-[\d.]+)?$", os.path.realpath(compiler))
     return ["-fno-canonical-system-headers"] if is_gcc else []
@@ -36,12 +36,12 @@ def preprocessor_passes(kind: str, real: str, arguments: list[Argument], env: Ma
         steps = subprocess.run([real, *serial, "--dryrun"], env=env, capture_output=True).stderr
         found = re.findall(rb'^#\$ (.* -E .*) -o "[^"]*" *$', steps, re.MULTILINE)
         is_whole = len(found) == len(re.findall(rb"^#\$ .* -E ", steps, re.MULTILINE))
-        flags = ["-dI", *_quick_flags(last(arguments, "-ccbin"))]
+        flags = ["-dI", *quick_search_flags(last(arguments, "-ccbin"))]
         return [["/bin/sh", "-c", " ".join([os.fsdecode(line), *flags])] for line in found if is_whole]
     plain = without(arguments, "-o", "-MF", "-MT", "-MQ", "-MP", "-c", "-MD", "-MMD")
     whole = [real, *flatten(plain), "-E", "-dI"]
     if kind == "host":
-        return [[*whole, *_quick_flags(real)]]
+        return [[*whole, *quick_search_flags(real)]]
     device = [real, *flatten(without(plain, *HIP_OPTIONS)), "-E", "-dI", "--cuda-device-only"]
     archs = [arch for listed in values(plain, *HIP_OPTIONS) for arch in listed.split(",")]
     return [[*whole, "--cuda-host-only"], *([*device, f"--offload-arch={arch}"] for arch in archs)]

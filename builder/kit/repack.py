@@ -135,7 +135,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--drop", action="append", default=[])
     args = parser.parse_args(argv)
     layout = Layout(args.root)
-    stage.refuse_changes(args.root, args.work)
+    stage.refuse_changes_since_note(args.root, args.work)
     trees = args.work / "trees"
     for wheel in sorted(args.work.glob("wheels/*.whl")):
         _extract_wheel(wheel, trees / wheel.name)

@@ -38,7 +38,7 @@ def listing(root: Path, *trees: str) -> dict[str, str]:
     return found
 
 
-def _list_stack(root: Path) -> dict[str, str]:
+def list_stack(root: Path) -> dict[str, str]:
     """Lists the files that a build could change: those of the trees that are not mounted read-only."""
     there = (tree for tree in _TREES if (root / tree).is_dir())
     return listing(root, *(tree for tree in there if not os.statvfs(root / tree).f_flag & os.ST_RDONLY))
@@ -52,10 +52,14 @@ def _abbreviate(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def refuse_changes(root: Path, work: Path) -> None:
+def refuse_changes_since_note(root: Path, work: Path) -> None:
+    if (note := work / _NOTE).is_file():
+        refuse_changes(root, json.loads(note.read_bytes()))
+
+
+def refuse_changes(root: Path, before: dict[str, str]) -> None:
     """Fails if the stack differs from its listing before the compile."""
-    note = work / _NOTE
-    if note.is_file() and (names := changed(json.loads(note.read_bytes()), _list_stack(root))):
+    if names := changed(before, list_stack(root)):
         raise KitError(
             f"the build changed the stack that it was built with, so its wheel would lack this: {_abbreviate(names)}. "
             "Install into $BUILDER_PREFIX, and name what the build needs among its build requirements."
@@ -177,7 +181,7 @@ def gather(built: Path, out: Path) -> None:
 def main(argv: list[str]) -> None:
     action, root, work = argv[0], Path(argv[1]), Path(argv[2])
     if action == "note":
-        (work / _NOTE).write_text(json.dumps(_list_stack(root)))
+        (work / _NOTE).write_text(json.dumps(list_stack(root)))
     elif action == "link":
         link(Layout(root), work)
     elif action == "collect":

@@ -11,7 +11,7 @@ python=$root/env/bin/python
 
 # Notes what the build reads, so that its wheels are reused only while that is unchanged.
 if [ $# = 0 ] && [ -z "${BUILDER_OBSERVED:-}" ]; then
-    BUILDER_OBSERVED=1 exec "$python" "$root/kit" observe "$root" "${BUILDER_OUT:-$root/out}" sh "$0"
+    BUILDER_OBSERVED=1 exec "$python" "$root/kit" observe --guard-stack "$root" "${BUILDER_OUT:-$root/out}" sh "$0"
 fi
 # shellcheck source=/dev/null
 . "$root/sdk/activate.sh"
@@ -65,7 +65,6 @@ cd "$BUILDER_START"
 export PYTHONPATH="$work/gpu${PYTHONPATH:+:$PYTHONPATH}" PATH="$work/gpu:$PATH"
 [ $# = 0 ] || exec "$@"
 
-"$python" "$root/kit" stage note "$root" "$work"
 echo "builder: package $BUILDER_PACKAGE"
 echo 'builder: stage compile'
 "$python" "$root/kit" backend setuptools.build_meta "$BUILDER_WHEELS"

@@ -1,10 +1,11 @@
 """Runs a build, notes all that it reads, and keeps it from writing into the user's environment.
 
-    observe ROOT OUT COMMAND...
+    observe [--guard-stack] ROOT OUT COMMAND...
 
 OUT/uses.json gets what is the same on every machine: the distributions that the build read, whether it used Python,
 and which programs downloaded. If BUILDER_READS names a file, that gets every path. BUILDER_PROTECTED lists the folders
-that may not be changed, and BUILDER_WRITABLE those inside them that may.
+that may not be changed, and BUILDER_WRITABLE those inside them that may. With --guard-stack it fails if the
+stack under ROOT has changed, which takes far less time to see from here than from the traced command.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import sys
 from pathlib import Path
 
 from .layout import Layout
+from .stage import list_stack, refuse_changes
 from .trace import run_traced
 
 USES = "uses.json"
@@ -110,7 +112,9 @@ def _folders(variable: str) -> list[str]:
 
 
 def main(argv: list[str]) -> None:
-    root, out, command = Path(argv[0]), Path(argv[1]), argv[2:]
+    guards = argv[0] == "--guard-stack"
+    root, out, command = Path(argv[guards]), Path(argv[guards + 1]), argv[guards + 2 :]
+    stack = list_stack(root) if guards else {}
     reads = os.environ.get("BUILDER_READS")  # links count for that record alone
     observer = BuildObserver(_folders("BUILDER_PROTECTED"), _folders("BUILDER_WRITABLE"), sees_links=bool(reads))
     status = run_traced(command, observer)
@@ -118,6 +122,8 @@ def main(argv: list[str]) -> None:
         print("builder: ptrace is not allowed here, so what this build reads is not known", flush=True)
         status, observer.is_complete = subprocess.call(command), False
     if status == 0:
+        if guards:
+            refuse_changes(root, stack)
         (out / USES).write_text(json.dumps(_uses(observer, Layout(root)), indent=1) + "\n")
         if reads:
             Path(reads).write_text(json.dumps(list(observer.reads)))

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from builder.kit.lean_operators import OPERATOR_LISTS, operator_test, sampled_lists
 from tests.kit.test_repairs import machine_code
 from tests.recipe.test_scan import write
 from tests.support import toolchains
@@ -30,7 +31,9 @@ SMALL_TORCH = {
     f"{API}/types.h": "#pragma once\n#include <ATen/ATen.h>\nconstexpr int kOnce = 1;\n",
     f"{API}/nn.h": "#pragma once\n#include <overloads.h>\n#define HAS_NN\nenum { depth = 42 };\n"
     "namespace torch::nn { enum { width = 42 }; }\n",
-    f"{API}/python.h": "#pragma once\n#include <Python.h>\n",
+    f"{API}/python.h": "#pragma once\n#include <torch/nn/module.h>\n#include <Python.h>\n"
+    "namespace torch::python { enum { bound = nn::module_size }; }\n",
+    f"{API}/nn/module.h": "#pragma once\nnamespace torch::nn { enum { module_size = 42 }; }\n",
     "other/overloads.h": "#pragma once\ninline int pick(int) { return 42; }\n",
     "python/Python.h": "#pragma once\nenum { PyAnswer = 42 };\n",
 }
@@ -48,7 +51,8 @@ def read_by(folder):
         ("int answer() { return at::sum({39}); }", {"cumsum.h", "nn.h", "Python.h"}),
         ("#define CALL(f) cum##f\nint answer() { return CALL(sum)(at::Tensor{36}); }", {"sum.h", "nn.h", "Python.h"}),
         ("using namespace torch;\nint answer() { return nn::width; }", {"sum.h", "cumsum.h", "Python.h"}),
-        ("int answer() { return PyAnswer; }", {"sum.h", "cumsum.h", "nn.h"}),
+        ("int answer() { return PyAnswer; }", {"sum.h", "cumsum.h", "nn.h", "module.h"}),
+        ("int answer() { return torch::python::bound; }", {"sum.h", "cumsum.h", "nn.h"}),
         ("int answer() { return GRAIN_SIZE; }", {"sum.h", "cumsum.h", "nn.h", "Python.h"}),
         # A part that goes was the only one to include the better overload.
         ("int pick(long) { return 0; }\nint answer() { return pick(1); }", {"sum.h", "cumsum.h", "nn.h", "Python.h"}),
@@ -62,7 +66,8 @@ def test_only_what_a_file_cannot_use_is_left_out(sdk, tmp_path, source, unread):
     write(tmp_path, {**SMALL_TORCH, "a.cpp": text})
     for _ in ("compiled", "from the cache"):
         assert sdk.run(f"g++ {FLAGS} -fPIC -c a.cpp -o a.o; g++ -shared a.o -o a.so", tmp_path).stderr == ""
-        assert {"sum.h", "cumsum.h", "nn.h", "Python.h"} - read_by(tmp_path) == unread
+        left_out = {"sum.h", "cumsum.h", "nn.h", "Python.h", "module.h"} - read_by(tmp_path)
+        assert left_out == unread | ({"module.h"} if "Python.h" in unread else set())
     assert ctypes.CDLL(str(tmp_path / "a.so")).value() == 42
 
 
@@ -91,8 +96,31 @@ GUARDED = INCLUDE + "#if {}\nint main() {{ return 42; }}\n#else\nint main() {{ r
             ":",
             "-Iown",
         ),
+        (
+            {
+                "own/ATen/ops/sum.h": "inline int own(int) { return 42; }\n",
+                "a.cpp": INCLUDE + "int own(long) { return 1; }\nint main() { return own(1); }",
+            },
+            ":",
+            "-Iown",
+        ),
+        (
+            {"a.cpp": INCLUDE + "int main() { return at::sum({38}); }"},
+            "{}; sed -i 's/+ 3/+ 4/' torch/ATen/ops/sum.h",
+            "",
+        ),
+        (
+            {
+                "python/Python.h": "enum { PyOne = 1 };\ntemplate <class> struct type_caster { enum { n = 1 }; };\n",
+                f"{API}/nn/module.h": "template <> struct type_caster<int> { enum { n = 42 }; };\n",
+                f"{API}/python.h": "#include <Python.h>\n#include <torch/nn/module.h>\n",
+                "a.cpp": INCLUDE + "int main() { return PyOne * type_caster<int>::n; }",
+            },
+            ":",
+            "",
+        ),
     ],
-    ids=["an edited condition", "a precompiled header", "the project's own umbrella"],
+    ids=["an edited condition", "a precompiled header", "own umbrella", "own operator", "edited operator", "a caster"],
 )
 def test_what_lean_headers_would_change_keeps_its_meaning(sdk, tmp_path, files, before, flags):
     write(tmp_path, {**SMALL_TORCH, **files})
@@ -144,3 +172,30 @@ def test_with_the_real_torch_the_machine_code_is_that_of_a_plain_compile(tmp_pat
     listings = [toolchains.run("nm", tmp_path / each / "a.o") for each in "01"]
     plain, lean = (re.findall(r" T \S+| U (?:_ZN2at|_ZN5torch|sqrt)\S*", listing) for listing in listings)
     assert plain == lean and any("_Z3run" in symbol for symbol in lean) and any("cumsum" in symbol for symbol in lean)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("torch", ["2.8.0", "2.16.0"])
+def test_the_real_operators_are_found_by_name_and_the_sample_includes_what_they_all_do(torch):
+    include = (
+        toolchains.torch_site() if torch == "2.8.0" else toolchains.site_packages(f"torch=={torch}")
+    ) / "torch/include"
+
+    def reached(texts):
+        """Returns the headers that these texts include, directly or through ATen/ops."""
+        names = {name for text in texts for name in re.findall(r"^#include <(.+)>", text, re.MULTILINE)}
+        inner = [(include / name).read_text() for name in names if name.startswith("ATen/ops/")]
+        return names | reached(inner) if inner else names
+
+    whole = reached((include / name).read_text() for name in OPERATOR_LISTS)
+    sampled = reached(text.decode() for text in sampled_lists(include).values())
+    assert len(whole - sampled) > 3000 and all(name.startswith("ATen/ops/") for name in whole - sampled)
+    declared = 0
+    for header in whole - sampled:
+        text = (include / header).read_bytes()
+        assert b"#define" not in text
+        if not header.endswith(("_ops.h", "_meta.h", "_native.h")):
+            for name in set(re.findall(rb"^ *(?!return|//)\w[^(\n]* (\w+)\(", text, re.MULTILINE)):
+                assert operator_test({name}, b"")(header), name
+                declared += 1
+    assert declared > 3000

@@ -72,6 +72,32 @@ def test_one_that_fails_fails_the_build_with_its_own_error(tmp_path):
     assert (tmp_path / "linked").read_text().split() == ["first"] and not list(tmp_path.glob("wheels/*.whl"))
 
 
+ONE_EXTENSION = 'from setuptools import *\nsetup(name="one", version="1", ext_modules=[Extension("one", {})])\n'
+# The compile of a.c ends only once that of b.c has begun.
+FILES_MEETING = """\
+#!/bin/sh
+case "$*" in
+    *"-c b.c"*) touch b.begun ;;
+    *"-c a.c"*) timeout 60 sh -c 'until [ -e b.begun ]; do sleep 0.05; done' || exit ;;
+esac
+exec gcc "$@"
+"""
+
+
+@pytest.mark.parametrize("last", ["int c = 2;", "int c = ;"])
+def test_the_files_of_one_extension_compile_side_by_side(tmp_path, last):
+    sources = {"a.c": "extern int b, c;\nint value(void) { return b + c; }\n", "b.c": "int b = 40;\n", "c.c": last}
+    write(tmp_path, {**sources, "setup.py": ONE_EXTENSION.format(list(sources)), "cc": FILES_MEETING})
+    (tmp_path / "cc").chmod(0o755)
+    done = run_backend(tmp_path, MAX_JOBS="2", CC="./cc")
+    values = [ctypes.CDLL(file).value() for file in tmp_path.glob("build/lib*/*.so")]
+    if last == "int c = 2;":
+        assert (done.returncode, values) == (0, [42]), done.stderr
+    else:
+        assert done.returncode and not values and "expected expression" in done.stderr
+        assert "Traceback" not in done.stderr
+
+
 def test_a_compile_waits_while_all_slots_are_taken(tmp_path):
     write(tmp_path, {"0": "", "1": ""})
     env, has_slot = {"BUILDER_SLOTS": str(tmp_path)}, threading.Event()
