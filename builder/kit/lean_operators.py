@@ -27,8 +27,8 @@ def sampled_lists(torch: str) -> dict[str, bytes]:
 
 def possible_operators(names: set[bytes]) -> set[str]:
     """Returns each operator, without its outer underscores, of which one of the names could be a variant."""
-    bare = {name.strip(b"_") for name in names} | {name[3:].strip(b"_") for name in names if name.startswith(b"__i")}
-    words = [os.fsdecode(name).split("_") for name in bare]
+    stems = names | {name.removeprefix(start) for name in names for start in (b"__i", b"__dispatch_")}
+    words = [os.fsdecode(stem).strip("_").split("_") for stem in stems]
     return {"_".join(each[:count]) for each in words for count in range(1, len(each) + 1)}
 
 

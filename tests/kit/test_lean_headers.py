@@ -140,6 +140,10 @@ def test_a_kernel_that_names_no_python_is_compiled_once_for_all_until_it_tests_f
     assert [is_cached(text) for text in ("int first;\n", "int second;\n", "#define NEWER 1\n")] == [False, True, False]
 
 
+def site_of(torch):
+    return toolchains.torch_site() if torch == "2.8.0" else toolchains.site_packages(f"torch=={torch}")
+
+
 KERNEL = """\
 #include <torch/extension.h>
 template <typename T> __global__ void twice(const T* x, T* y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }
@@ -158,7 +162,7 @@ torch::Tensor run(torch::Tensor x, float scale) {
 @pytest.mark.slow
 @pytest.mark.parametrize(("torch", "cuda", "standard"), [("2.8.0", "12.8", 17), ("2.16.0", "13.2", 20)])
 def test_with_the_real_torch_the_machine_code_is_that_of_a_plain_compile(tmp_path, torch, cuda, standard):
-    site = toolchains.torch_site() if torch == "2.8.0" else toolchains.site_packages(f"torch=={torch}")
+    site = site_of(torch)
     sdk, python = make_sdk(tmp_path / "root", cuda, site), toolchains.python().parents[1] / "include/python3.12"
     flags = f"-std=c++{standard} -I{site}/torch/include -I{site}/torch/include/torch/csrc/api/include -I{python}"
     for lean in "01":
@@ -177,9 +181,7 @@ def test_with_the_real_torch_the_machine_code_is_that_of_a_plain_compile(tmp_pat
 @pytest.mark.slow
 @pytest.mark.parametrize("torch", ["2.8.0", "2.16.0"])
 def test_the_real_operators_are_found_by_name_and_the_sample_includes_what_they_all_do(torch):
-    include = (
-        toolchains.torch_site() if torch == "2.8.0" else toolchains.site_packages(f"torch=={torch}")
-    ) / "torch/include"
+    include = site_of(torch) / "torch/include"
 
     def reached(texts):
         """Returns the headers that these texts include, directly or through ATen/ops."""
