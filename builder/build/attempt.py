@@ -61,10 +61,11 @@ def build_and_audit(
 
     remove_tree(folder / "rejected")
     last = results.load_whole(task.dist, job.id)
+    had_downloads = bool(last and last.has_downloads)
     try:
         with (
             logged_run(job, log, jobs, progress, watcher=watcher) as run,
-            engine.build(job, replace(run, repeats_compile=bool(last and last.has_downloads))) as product,
+            engine.build(job, replace(run, repeats_compile=had_downloads, slots=task.slots)) as product,
         ):
             run.stage("audit")
             result = _with_audit(result, job, run.out, data, watcher)

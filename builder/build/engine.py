@@ -76,6 +76,7 @@ class Run:
     stage: Callable[[str], None]
     fresh: bool = False  # with no layer cache and no compiler cache
     repeats_compile: bool = False  # the last one downloaded something, so its cached layer will not do
+    slots: Path | None = None  # on the host: a file for each compile job that it shares with other builds
 
 
 class Product(Protocol):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
@@ -11,13 +11,14 @@ from builder import process
 from builder.build import resources
 from builder.build.attempt import build_and_audit
 from builder.build.options import Options
-from builder.build.progress import Progress
+from builder.build.progress import NamedProgress, Progress
 from builder.build.schedule import run_all
 from builder.build.shards import fill_cache
 from builder.build.task import Task
 from builder.build.watch import BuildWatcher
 from builder.compat import Data
-from builder.files import cache_dir, exclusive, tag_as_cache
+from builder.files import cache_dir, exclusive, scratch_folder, tag_as_cache
+from builder.kit.parallel import make_slots
 from builder.recipe.discovered import DiscoveredRequirements
 from builder.results import Result
 
@@ -62,8 +63,11 @@ class _Loop:
             if todo:
                 self._run_side_by_side(todo)
 
+    def _progress_of(self, task: Task) -> Progress:
+        return NamedProgress(self.progress, task.name) if task.shares_jobs else self.progress
+
     def _finish(self, task: Task, result: Result) -> None:
-        self.progress.done(result)
+        self._progress_of(task).done(result)
         self.request.finish(task, result)
 
     def _run_side_by_side(self, tasks: Sequence[Task]) -> None:
@@ -77,9 +81,19 @@ class _Loop:
             exclusive(cache_dir(), lambda: self.progress.say("waiting for `builder clean`"), shared=True),
             self._engines_ready(tasks),
         ):
+            if len(tasks) > 1 and all(task.shares_jobs for task in tasks):
+                self._run_on_shared_slots(by_name, slots)
+                return
             unbuilt = {task.name: _unbuilt_layers(task) for task in tasks}
             turns = {task.name: task.job.kernel_group for task in tasks}
             run_all(unbuilt, slots, lambda name, jobs: self._reuse_or_compile(by_name[name], jobs), turns)
+
+    def _run_on_shared_slots(self, tasks: Mapping[str, Task], slots: int) -> None:
+        """Lets each task start `slots` compiles. The compiler wrappers see to it that no more run in all."""
+        with scratch_folder() as folder:
+            make_slots(str(folder), slots)
+            no_layers = dict.fromkeys(tasks, ())  # on the host, a prefix is made under a lock
+            run_all(no_layers, slots, lambda name, _: self._reuse_or_compile(replace(tasks[name], slots=folder), slots))
 
     @contextmanager
     def _engines_ready(self, tasks: Sequence[Task]) -> Iterator[None]:
@@ -101,7 +115,7 @@ class _Loop:
 
     def _reuse_or_compile(self, task: Task, jobs: int) -> None:
         """Asks the places under the task's lock, since another builder may have been faster, and else compiles."""
-        stage = partial(self.progress.stage, task.job.id)
+        stage = partial(self._progress_of(task).stage, task.job.id)
         may_restart = not self.options.locked and self.restarts[task.name] < _MOST_RESTARTS
         watcher = BuildWatcher(task.job, stage, stops=may_restart)
         with exclusive(task.folder, lambda: stage("waiting for another builder")):
@@ -119,10 +133,10 @@ class _Loop:
         """Compiles, and halves the number of jobs for as long as the host runs out of memory."""
         attempt = partial(fill_cache, self.options.shard) if self.options.shard else build_and_audit
         while True:
-            result = attempt(task, jobs, self.data, self.progress, watcher)
+            result = attempt(task, jobs, self.data, self._progress_of(task), watcher)
             if jobs == 1 or all(finding.rule != "out-of-memory" for finding in result.findings):
                 return result
-            jobs //= 2
+            task, jobs = replace(task, slots=None), jobs // 2
             count = "1 compile job" if jobs == 1 else f"{jobs} compile jobs"
             self.progress.say(f"{task.name}: out of memory; trying again with {count}")
 

@@ -1,5 +1,6 @@
 """How builds report what they are doing."""
 
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from builder.results import Result
@@ -17,3 +18,23 @@ class Progress(Protocol):
 
     def done(self, result: Result) -> None:
         """Shows that a build has ended."""
+
+
+@dataclass(frozen=True)
+class NamedProgress:
+    """Shows a build under its package's name, to tell it from others that are for the same stack."""
+
+    progress: Progress
+    name: str
+
+    def say(self, text: str) -> None:
+        self.progress.say(text)
+
+    def stage(self, cell_id: str, stage: str) -> None:
+        self.progress.stage(self.name, stage)
+
+    def line(self, cell_id: str, line: str) -> None:
+        self.progress.line(self.name, line)
+
+    def done(self, result: Result) -> None:
+        self.progress.done(replace(result, id=self.name))

@@ -34,6 +34,8 @@ class Task:
     dist: Path
     reuse_from: tuple[ReusePlace, ...] = ()  # in the order in which they are asked
     has_matrix: bool = True  # else its advice names options, not keys
+    shares_jobs: bool = False  # it takes the compile jobs that the others leave free, and not a fixed part of them
+    slots: Path | None = None  # the loop's folder of those jobs
 
     @property
     def folder(self) -> Path:

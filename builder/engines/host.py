@@ -118,6 +118,8 @@ class HostBuild:
         }
         if recipe.snapshot.origin and not self.job.build.has_several:
             own["BUILDER_ORIGIN"] = recipe.snapshot.origin
+        if self.run.slots:
+            own["BUILDER_SLOTS"] = self.run.slots
         if recipe.editable:
             own["BUILDER_EDITABLE"] = "1"
         return {**self.script_variables(), **{name: str(value) for name, value in own.items()}}
@@ -130,7 +132,7 @@ class HostBuild:
     def work_tree(self, recipe: Recipe, *, as_left: bool = False) -> Iterator[None]:
         """Holds the work folder, empty or as the last build left it, and afterwards puts it aside for `shell`."""
         work = self._work_folder(recipe)
-        aside = self.root / "work" / (f"{self.job.id}-{recipe.name}" if self.job.build.has_several else self.job.id)
+        aside = self.root / "work" / f"{self.job.id}-{recipe.name}"
         with exclusive(lock_of(work), lambda: self.run.stage("waiting for another builder")):
             remove_tree(work)
             for folder in (work, aside):
@@ -247,10 +249,12 @@ class HostEngine:
 
     @contextmanager
     def _turn_on_stack(self, job: Job, run: Run) -> Iterator[HostBuild]:
-        """Holds the stack, on which no other builder works for the same id meanwhile."""
+        """Holds the stack, on which no other builder works for the same id and project meanwhile."""
         with (
             self.stack(job, run) as build,
-            exclusive(lock_of(build.root / job.id), lambda: run.stage("waiting for another builder")),
+            exclusive(
+                lock_of(build.root / f"{job.id}-{job.build.name}"), lambda: run.stage("waiting for another builder")
+            ),
         ):
             yield build
 

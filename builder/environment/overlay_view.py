@@ -79,9 +79,10 @@ class OverlayView(HostView):
             if in_site:
                 return [f"$site{rest}"]
             merged = re.fullmatch(r"(env|sdk/toolkit)/((?:include|lib|lib64)/.+)", inner)
-            if merged and merged[1] == "env" and not self._python.is_conda:
-                return []
-            return [f"{'$prefix' if merged[1] == 'env' else '$toolkit'}/{merged[2]}"] if merged else []
+            of_a_wheel = [f"$data/{os.path.basename(path)}"] if inner.startswith("env/") else []
+            if not merged or (merged[1] == "env" and not self._python.is_conda):
+                return of_a_wheel
+            return [f"{'$prefix' if merged[1] == 'env' else '$toolkit'}/{merged[2]}", *of_a_wheel]
         if in_site and not rest:
             return ["$site"]
         if wheel := self._wheel_files.get(rest.lstrip("/") if in_site else f"data/{os.path.basename(path)}"):
@@ -99,6 +100,9 @@ class OverlayView(HostView):
                         found |= dict.fromkeys(map(str, (member, *member.parents[:-1])), name)
                     else:
                         found |= dict.fromkeys((f"data/{member.name}", "/".join(member.parts[2:])), name)
+                    if member.name == "entry_points.txt":
+                        scripts = re.findall(r"(?m)^([^\s=\[]+) *=", archive.read(str(member)).decode(errors="replace"))
+                        found |= dict.fromkeys((f"data/{script}" for script in scripts), name)
         return found
 
     def state(self, name: str, kind: str, since: int | None = None) -> str:
@@ -106,6 +110,8 @@ class OverlayView(HostView):
         alias, _, rest = name.partition("/")
         if alias == "$wheel":
             return sha256_file(self._wheels[rest]) if rest in self._wheels else ABSENT
+        if alias == "$data":  # a program or a header that was looked for, and that a wheel could bring
+            return "in a wheel" if f"data/{rest}" in self._wheel_files else ABSENT
         if name == "$site":
             return self._plugins() if kind == "list" else "folder"
         if name.startswith("$site/.distribution/"):

@@ -21,6 +21,7 @@ from builder.engines.host import HostEngine
 from builder.errors import HostError
 from builder.files import cache_dir, read_text, write_atomic
 from builder.host.interpreter import Interpreter
+from builder.host.tracing import can_trace
 from builder.index.options import IndexOptions
 from builder.install.environment import installed_environment
 from builder.install.packages import Package
@@ -32,7 +33,7 @@ from builder.recipe.discovered import DiscoveredRequirements
 from builder.recipe.model import make_recipe
 from builder.render.renderer import Renderer
 from builder.requirements import name_of
-from builder.results import Origin, Result
+from builder.results import FILE_NAME, Origin, Result
 from builder.sources.snapshots import Snapshots
 from builder.spec.project import InstallSource
 
@@ -102,13 +103,17 @@ def reusable_packages(
         if request.built.keys() >= set(plan.recipe.built_with):
             task = request.task(plan.name)
             if result := next(filter(None, (place.take(task, 1) for place in task.reuse_from)), None):
-                request.finish(task, result)
+                request.accept(task, result)
     return set(request.built)
 
 
 @dataclass
 class _InstallRequest:
-    """One package at a time, so that each is compiled against the wheels of those before it."""
+    """Gives each package the result that it has when it is compiled against the wheels of all those before it.
+
+    Packages that do not say that they need one another are built side by side. Such an early result stands only if the
+    build read nothing that those wheels would have changed.
+    """
 
     plans: dict[str, PlannedPackage]
     python: Interpreter
@@ -117,6 +122,8 @@ class _InstallRequest:
     progress: Progress
     resolution: Resolution
     built: dict[str, BuiltPackage] = field(default_factory=dict)
+    _early: dict[str, Result | None] = field(default_factory=dict)  # None is a build that has to wait for its turn
+    _in_turn: str = ""  # of the running packages, the one whose result is final
     _shared_keys: dict[str, str | None] = field(default_factory=dict)
     _announced: set[str] = field(default_factory=set)
     _snapshots: Snapshots = field(default_factory=lambda: Snapshots(Path(), has_git=True))
@@ -130,17 +137,50 @@ class _InstallRequest:
                 note = f"{name} was not built, since it needs {failed[0]}, which failed"
                 self.built[name] = BuiltPackage(plan.package, Result(plan.spec.id, "failed", note=note), Path())
                 continue
-            self._announce(plan)
-            return [self.task(name)]
+            task = self.task(name)
+            if (early := self._early.pop(name, None)) and self._stands(task, early):
+                self.accept(task, early)
+                continue
+            self._in_turn, tasks = name, [task, *self._early_tasks(name)]
+            for each in tasks:
+                self._announce(self.plans[each.name])
+            return tasks
         return []
+
+    def _early_tasks(self, in_turn: str) -> list[Task]:
+        """Returns the tasks that can run before their turn. One with an earlier result will probably keep that."""
+        whole = {name for name, each in self.built.items() if each.result.status != "failed"}
+        waiting = (plan for name, plan in self.plans.items() if name not in (*self.built, *self._early, in_turn))
+        ready = [plan.name for plan in waiting if whole.issuperset(plan.recipe.built_with)]
+        tasks = map(self.task, ready) if ready and can_trace() else ()
+        return [task for task in tasks if self.settings.rebuild or not (task.folder / FILE_NAME).exists()]
+
+    def _stands(self, task: Task, early: Result) -> bool:
+        """Returns whether an early result is also that of the task, which has all the wheels that come before it."""
+        if early.origin == "registry":
+            return True
+        if early.status == "failed":
+            self.progress.say(f"{task.name} is tried again, with the wheels of the packages before it")
+            return False
+        return early.key == task.engine.key(task.job) and not task.engine.changed_input(task.job, task.folder)
 
     def add_requirements(self, task: Task, discovered: Mapping[str, DiscoveredRequirements]) -> None:
         """Keeps them under the key that lacked them, where `task` finds them now and in later commands."""
         more = discovered[task.name]
+        built_here = {name for each in self.plans.values() for name in each.recipe.distribution_names}
+        if task.name != self._in_turn and built_here.intersection(map(name_of, more.build_requires)):
+            self._early[task.name] = None
+            return
         self.progress.say(f"{task.name} asks for {more.describe().as_option}")
         write_atomic(task.dist.with_name(_DISCOVERED), json.dumps(asdict(_read_discovered(task.dist.parent) | more)))
 
     def finish(self, task: Task, result: Result) -> None:
+        if task.name == self._in_turn:
+            self.accept(task, result)
+        else:
+            self._early[task.name] = result
+
+    def accept(self, task: Task, result: Result) -> None:
         plan = self.plans[task.name]
         note = "\n".join(filter(None, (plan.toolchain.describe(plan.spec.gpu), result.note)))
         result = replace(result, stack=task.job.build.label, findings=[*result.findings, *plan.findings], note=note)
@@ -183,9 +223,8 @@ class _InstallRequest:
         no_binary = {name_of(each) or each for names in self.settings.no_binary for each in names.split(",")}
         if self.resolution.registry and (key := self._shared_keys[name]) and no_binary.isdisjoint((name, ":all:")):
             places.append(RegistryWheels(self.resolution.registry, key, self.python, plan.stack.driver))
-        return Task(
-            name, job, engine, folder / "dist", () if self.settings.rebuild else tuple(places), has_matrix=False
-        )
+        reuse_from = () if self.settings.rebuild else tuple(places)
+        return Task(name, job, engine, folder / "dist", reuse_from, has_matrix=False, shares_jobs=len(self.plans) > 1)
 
     def _shared_key(self, plan: PlannedPackage, build: Build) -> str | None:
         """Returns the package's key in a registry. An editable one has none, nor has what is built against it."""

@@ -20,6 +20,14 @@ from typing import Any
 _STOCK = ("setuptools.", "distutils.", "torch.", "pybind11.")
 
 
+def make_slots(folder: str, jobs: int) -> str:
+    """Gives the folder a file for each job, which a compile locks while it runs, and returns it."""
+    os.makedirs(folder, exist_ok=True)
+    for number in range(jobs):
+        open(f"{folder}/{number}", "wb").close()
+    return folder
+
+
 @contextlib.contextmanager
 def compile_slot(env: Mapping[str, str]) -> Iterator[None]:
     """Waits for one of the slots in the folder BUILDER_SLOTS, if there is such a folder, and holds it."""
@@ -97,9 +105,7 @@ def _build_in_turn(command: Any, extension: Any, earlier: int | None, finished: 
 
 def _build_extensions(command: Any, work: str, jobs: int) -> None:
     """Builds the command's extensions, `jobs` at a time."""
-    os.makedirs(slots := f"{work}/slots", exist_ok=True)
-    for number in range(jobs):
-        open(f"{slots}/{number}", "wb").close()
+    slots = os.environ.get("BUILDER_SLOTS") or make_slots(f"{work}/slots", jobs)
     earlier: int | None = None
 
     def start(number: int) -> int:

@@ -1,5 +1,7 @@
 """A package is built against what its command names, and is reused only while what it read is unchanged."""
 
+import tempfile
+
 import pytest
 
 from tests.install.support import add_distribution, site, tree
@@ -44,3 +46,45 @@ def test_app_is_built_against_that_core_and_again_when_what_it_read_changes(run,
     assert install() == ("built", "2 None b")
     add_distribution(env, "optional", "1", files={"optional.py": "VALUE = 3"})
     assert install() == ("built", "2 3 b")
+
+
+# Each of the two ends only once the other has begun.
+MEETING = """\
+import os, time
+open("{folder}/{name}", "w")
+for _ in range(1200):
+    if len(os.listdir("{folder}")) == 2:
+        break
+    time.sleep(0.1)
+else:
+    raise SystemExit("the other one never began")
+"""
+SETUP = """\
+from setuptools import setup
+{code}
+open("{name}.py", "w").write(f"SEEN = {{seen}}")
+setup(name="{name}", version="1", py_modules=["{name}"], entry_points={{"console_scripts": ["{name}-tool={name}:f"]}})
+"""
+
+
+@pytest.fixture
+def shared_memory():
+    """A folder that a build may write to, and that counts as none of its inputs."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield folder
+
+
+def test_packages_are_built_side_by_side_and_each_as_if_those_before_it_were_there(run, env, tmp_path, shared_memory):
+    codes = {
+        "first": MEETING.format(folder=shared_memory, name="first") + "seen = 7",
+        "second": MEETING.format(folder=shared_memory, name="second") + "seen = 2",
+        "optional": "try:\n    seen = __import__('fir' + 'st').SEEN\nexcept ImportError:\n    seen = 0",
+        "needy": "seen = __import__('fir' + 'st').SEEN",
+        "program": "seen = bool(__import__('shutil').which('first-tool'))",
+    }
+    write(tmp_path, {f"{name}/setup.py": SETUP.format(name=name, code=code) for name, code in codes.items()})
+    for status in ("built", "cached"):
+        rows = run("install", *(tmp_path / name for name in codes), f"--python={env}", "--arch=sm_89", "-j2")["results"]
+        assert [row["status"] for row in rows] == [status] * 5
+        code = f"print(*(__import__(name).SEEN for name in {list(codes)}))"
+        assert toolchains.run(env / "bin/python", "-B", "-c", code).split() == ["7", "2", "7", "7", "True"]
