@@ -1,33 +1,42 @@
 """Ordinary packages for one GPU: `builder wheel` against `pip wheel` with a toolkit that was set up by hand.
 
-BENCH_TORCH names the torch, which is 2.8.0 by default. Both sides must give the same device code.
+BENCH_TORCH names the torch, which is 2.8.0 by default. Both sides must give the same device code and symbols.
 """
 
 import os
 import sys
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
-from elftools.elf.elffile import ELFFile
 from uv import find_uv_bin
 
 from benchmarks.measure import BIN, ROOT, Row, compared, timed, timed_with_cpu
+from benchmarks.wheels import program_of
 from builder.files import remove_tree
 from builder.index.tools import tool_variables
 from tests.install.support import package
 from tests.support import toolchains
 
-PACKAGES = (
-    "torchlpc==0.7.2",
-    "chamferdist==1.0.3",
-    "diso==0.1.4",
-    "torch-discounted-cumsum==1.1.0",
-    "spatial-correlation-sampler==0.5.0",
-)
 TOOLKITS = {"2.8.0": "12.8", "2.16.0": "13.2"}
 TORCH = os.environ.get("BENCH_TORCH", "2.8.0")
+# By torch, since pip has to build them too, with no repair.
+PACKAGES = {
+    "2.8.0": (
+        "torchlpc==0.7.2",
+        "chamferdist==1.0.3",
+        "diso==0.1.4",
+        "torch-discounted-cumsum==1.1.0",
+        "spatial-correlation-sampler==0.5.0",
+    ),
+    "2.16.0": (
+        "torchlpc==0.7.2",
+        "torchsort==0.1.10",
+        "warp-rnnt==0.7.0",
+        "torch-discounted-cumsum==1.1.0",
+        "spatial-correlation-sampler==0.2.1",
+    ),
+}[TORCH]
 
 
 def _venv(folder: Path, python: str = "3.12") -> Path:
@@ -64,18 +73,6 @@ def _with_builder(env: Path, requirement: str, out: Path) -> tuple[float, float]
     return timed_with_cpu(BIN / "builder", "wheel", requirement, *flags, "-o", out, cwd=env, env=cache)
 
 
-def _device_code(folder: Path) -> list[bytes]:
-    """Returns the machine code of each kernel in the folder's wheel."""
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        for name in (name for name in wheel.namelist() if name.endswith(".so")):
-            toolchains.cuobjdump("-xelf", "all", wheel.extract(name, folder), version="13.2", check=False, cwd=folder)
-    code = []
-    for path in folder.glob("*.cubin"):
-        with path.open("rb") as file:
-            code += [each.data() for each in ELFFile(file).iter_sections() if each.name.startswith(".text")]
-    return sorted(code)
-
-
 def rows(scratch: Path) -> Iterator[Row]:
     env, ratios = _venv(scratch / "env"), []
     _with_builder(env, str(package(scratch / "tiny")), scratch / "tiny/out")  # fetches the toolchain
@@ -83,8 +80,11 @@ def rows(scratch: Path) -> Iterator[Row]:
         remove_tree(scratch / "cache/gpu-matrix-builder/ccache")
         outs = [scratch / requirement / side for side in ("builder", "pip")]
         ours, theirs = _with_builder(env, requirement, outs[0]), _with_pip(env, requirement, outs[1])
-        if not (code := _device_code(outs[0])) or code != _device_code(outs[1]):
-            sys.exit(f"the two wheels of {requirement} differ in their device code, or have none")
+        built, plain = (program_of(next(out.glob("*.whl"))) for out in outs)
+        if not built.kernels or built != plain:
+            sys.exit(
+                f"the wheels of {requirement} differ, or have no kernel: {set(built.symbols) ^ set(plain.symbols)}"
+            )
         ratios.append((ours[0] / theirs[0], ours[1] / theirs[1]))
         yield compared(f"{requirement}, wall time", ours[0], theirs[0])
         yield compared(f"{requirement}, CPU time", ours[1], theirs[1])

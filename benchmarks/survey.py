@@ -1,9 +1,10 @@
 """Builds source releases from PyPI with nothing but their name, and prints what became of each.
 
-    python -m benchmarks.survey [--stack old|newest] [NAME...]
+    python -m benchmarks.survey [--stack old|newest] [--compare] [NAME...]
 
 A release counts when it is built, audited and imported. For one of LARGE it is enough that every file passes the
 compilers: nvcc then stops after the front end on the device side, so nothing usable is made.
+With --compare, each of the others is built again without lean headers, and must have the same kernels and symbols.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.wheels import program_of
 from builder.files import cache_dir, remove_tree
 
 STACKS = {
@@ -70,17 +72,30 @@ def attempt(release: str, stack: dict[str, str], folder: Path, env: dict[str, st
     return ("built and imported", repairs) if imports["status"] == "passed" else ("not imported", imports["summary"])
 
 
+def compare_with_plain(release: str, stack: dict[str, str], folder: Path, env: dict[str, str]) -> str:
+    """Builds the release in `folder` again with torch's whole headers, and says how the two programs compare."""
+    lean = [program_of(wheel) for wheel in sorted(folder.glob("dist/*/*.whl"))]
+    if attempt(release, stack, folder, {**env, "BUILDER_LEAN_HEADERS": "0"})[0] == "failed":
+        return "a plain compile failed"
+    plain = [program_of(wheel) for wheel in sorted(folder.glob("dist/*/*.whl"))]
+    counts = f"{sum(len(each.kernels) for each in lean)} kernels, {sum(len(each.symbols) for each in lean)} symbols"
+    return f"{'equal to' if lean == plain else 'DIFFERS from'} a plain compile ({counts})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*OLD, *RECENT, *LARGE])
     parser.add_argument("--stack", choices=STACKS, default="newest")
     parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--compare", action="store_true")
     args = parser.parse_args()
     env = dict(pair.split("=", 1) for pair in args.env)
     print("| release | outcome | repairs, or cause |\n| --- | --- | --- |", flush=True)
     for name in args.names:
         with tempfile.TemporaryDirectory() as scratch:
             outcome, why = attempt(name, STACKS[args.stack], Path(scratch), env)
+            if args.compare and outcome != "failed" and name not in LARGE:
+                outcome += f", {compare_with_plain(name, STACKS[args.stack], Path(scratch), env)}"
             lock = Path(scratch, "matrix.lock")
             files = re.findall(r'"file": "([^"]+)\.(?:tar\.gz|zip)"', lock.read_text() if lock.exists() else "")
             for owner in cache_dir().glob("host/stacks/*/work/*/project"):

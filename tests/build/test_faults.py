@@ -1,5 +1,6 @@
 """Each fault is injected into a real build."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -45,13 +46,19 @@ def test_a_half_made_environment_is_made_again(project, run, cli):
     folder = project(matrix=MATRIX.replace("  build:", "  requires: [six]\n  build:"))
     (folder / "templates").mkdir()
     (folder / "templates/prepare.sh.j2").write_text(f"{{% block sdk %}}# {folder}\n{{{{ super() }}}}{{% endblock %}}")
-    stacks = cache_dir() / "host/stacks"
-    known = set(stacks.glob("*"))
-    child = start("build", "sm_89", "--engine=host", cwd=folder)
-    wait_until(lambda: any((stack / "env/bin").exists() for stack in set(stacks.glob("*")) - known), child, pause=0.005)
+    child, locked = start("build", "sm_89", "--engine=host", cwd=folder), set()
+
+    def has_begun_its_stack():
+        """Tells its stack from those of other builders by the lock that it holds."""
+        with contextlib.suppress(OSError):
+            names = (os.path.basename(os.readlink(each)) for each in Path(f"/proc/{child.pid}/fd").iterdir())
+            locked.update(cache_dir() / "host" / name.replace("-", "/") for name in names if name.startswith("stacks-"))
+        return any((stack / "env/bin").exists() for stack in locked)
+
+    wait_until(has_begun_its_stack, child, pause=0.005)
     os.killpg(child.pid, signal.SIGKILL)
     child.communicate()
-    (stack,) = set(stacks.glob("*")) - known
+    (stack,) = locked
     assert not (stack / ".finished").exists()
     (result,) = run("build", folder, "host")
     subprocess.run([f"{result['environment']}/bin/python", "-c", "import six"], check=True)
