@@ -83,8 +83,9 @@ def test_packages_are_built_side_by_side_and_each_as_if_those_before_it_were_the
         "program": "seen = bool(__import__('shutil').which('first-tool'))",
     }
     write(tmp_path, {f"{name}/setup.py": SETUP.format(name=name, code=code) for name, code in codes.items()})
+    flags = (f"--python={env}", "--arch=sm_89", "-j2", f"--env=NOT_CACHED={shared_memory}")
     for status in ("built", "cached"):
-        rows = run("install", *(tmp_path / name for name in codes), f"--python={env}", "--arch=sm_89", "-j2")["results"]
+        rows = run("install", *(tmp_path / name for name in codes), *flags)["results"]
         assert [row["status"] for row in rows] == [status] * 5
         code = f"print(*(__import__(name).SEEN for name in {list(codes)}))"
         assert toolchains.run(env / "bin/python", "-B", "-c", code).split() == ["7", "2", "7", "7", "True"]

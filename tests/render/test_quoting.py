@@ -43,7 +43,7 @@ def test_values_reach_the_build_as_typed(cli, tmp_path):
     folder, root = rendered(cli, tmp_path, build="cmake", env=env, cmake_args=arguments), tmp_path / "root"
     for name, text in {
         "sdk/activate.sh": f'PATH="{root}/env/bin:$PATH"',
-        "env/bin/python": '[ "$2" != observe ] || { shift 4; exec "$@"; }',
+        "env/bin/python": '[ "$2" != observe ] || { shift 5; exec "$@"; }',
         "env/bin/cmake": f'[ "$1" != -G ] || {{ env -0 > {root}/env.txt; printf "%s\\0" "$@" > {root}/args.txt; }}',
         "source/CMakeLists.txt": "",
     }.items():
