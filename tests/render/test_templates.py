@@ -62,3 +62,11 @@ def test_a_whole_template_replaces_builders_only_if_it_is_meant_to(render, tmp_p
     done = render(text)
     assert (done.returncode, "is not used" in done.stderr) == (0, not used)
     assert ("nginx" in (tmp_path / "images/cu12.8-py3.12-sm_89/Dockerfile").read_text()) == used
+
+
+def test_what_before_compile_adds_to_the_stack_is_no_change_by_the_build(cli, render, tmp_path):
+    cli("render")
+    script = tmp_path / "images/cu12.8-py3.12-sm_89/build.sh"
+    assert "--guard-stack" in script.read_text() and "stage note" not in script.read_text()
+    assert render("{% block before_compile %}\necho mine\n{% endblock %}\n", "build.sh.j2").returncode == 0
+    assert "--guard-stack" not in script.read_text() and "stage note" in script.read_text().partition("echo mine")[2]
