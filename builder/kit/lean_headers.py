@@ -23,6 +23,7 @@ UMBRELLAS = {
     "torch/all.h": "torch/csrc/api/include/torch/all.h",
     "torch/extension.h": "torch/extension.h",
     "torch/python.h": "torch/csrc/api/include/torch/python.h",
+    "torch/script.h": "torch/script.h",
     "torch/types.h": "torch/csrc/api/include/torch/types.h",
 }
 _PYTHON_PART = "torch/python.h"
@@ -36,6 +37,14 @@ _PARTS = {
     "autograd": "autograd dynamo",
     "jit": "jit",
     "serialize": "serialize save load pickle_save pickle_load jit",
+}
+# The same for torch/script.h. TorchScript's parts also declare caffe2::serialize.
+_SCRIPT_PARTS = {
+    "torch/csrc/autograd/custom_function.h": "autograd dynamo",
+    "torch/csrc/jit/runtime/custom_operator.h": "jit",
+    "torch/csrc/jit/serialization/import.h": "jit",
+    "torch/csrc/jit/serialization/pickle.h": "jit",
+    "torch/custom_class.h": "jit class_ init arg make_custom_class",
 }
 # The parts that declare names in other namespaces too, each with the names that keep it.
 _MIXED_PARTS = {
@@ -133,6 +142,8 @@ class LeanHeaders:
         parts = {part for part, declared in _PARTS.items() if in_torch.isdisjoint(declared.encode().split())}
         is_used = operator_test(names, self._staying_text(parts))
         unused = {f"torch/{part}.h" for part in parts}
+        if b"caffe2" not in names and not any(b"CustomClass" in name or name == b"class_" for name in names):
+            unused.update(part for part, own in _SCRIPT_PARTS.items() if in_torch.isdisjoint(own.encode().split()))
         unused.update(header for header, declared in _MIXED_PARTS.items() if not any(map(declared.fullmatch, names)))
         if {"nn", "jit"} <= parts and not any(map(_BINDS_MODULES.fullmatch, names)):
             unused.update(_FOR_BINDING_MODULES)

@@ -71,6 +71,34 @@ def test_only_what_a_file_cannot_use_is_left_out(sdk, tmp_path, source, unread):
     assert ctypes.CDLL(str(tmp_path / "a.so")).value() == 42
 
 
+SCRIPT = {
+    "torch/torch/script.h": "#pragma once\n#include <torch/csrc/api/include/torch/types.h>\n"
+    "#include <torch/csrc/autograd/custom_function.h>\n#include <torch/csrc/jit/serialization/import.h>\n"
+    "#include <torch/custom_class.h>\n",
+    "torch/torch/csrc/autograd/custom_function.h": "namespace torch::autograd { enum { n = 42 }; }\n",
+    "torch/torch/csrc/jit/serialization/import.h": "namespace torch::jit { enum { n = 42 }; }\n",
+    "torch/torch/custom_class.h": "namespace torch { enum { class_ = 42 }; }\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("value", "read"),
+    [
+        ("at::sum({39})", set()),
+        ("torch::autograd::n", {"custom_function.h"}),
+        ("torch::jit::n", {"import.h", "custom_class.h"}),
+        ("torch::class_", {"custom_function.h", "import.h", "custom_class.h"}),
+    ],
+)
+def test_torchscript_is_left_out_of_a_file_that_only_registers_operators(sdk, tmp_path, value, read):
+    write(
+        tmp_path, {**SMALL_TORCH, **SCRIPT, "a.cpp": f"#include <torch/script.h>\nint main() {{ return {value}; }}\n"}
+    )
+    done = sdk.run(f"g++ {FLAGS} -c a.cpp -o a.o; g++ a.o -o a; ./a", tmp_path, check=False)
+    assert (done.returncode, done.stderr) == (42, "")
+    assert read_by(tmp_path) & {"custom_function.h", "import.h", "custom_class.h"} == read
+
+
 INCLUDE = "#include <torch/extension.h>\n"
 GUARDED = INCLUDE + "#if {}\nint main() {{ return 42; }}\n#else\nint main() {{ return 1; }}\n#endif\n"
 
