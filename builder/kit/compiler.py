@@ -14,11 +14,12 @@ import subprocess
 import sys
 import zlib
 from collections.abc import Mapping
+from functools import partial
 
 from . import KitError
 from .archs import swap_archs
 from .arguments import Argument, expand_option_files, flatten, has, is_link, last, parse, sources, without
-from .lean import run_lean
+from .lean import ErrorTest, run_lean
 from .parallel import compile_slot
 from .paths import normalize_output, normalize_paths, strip_python_version
 from .preprocess import quick_search_flags
@@ -103,7 +104,7 @@ def _quick_search(kind: str, real: str, arguments: list[Argument]) -> list[str]:
 
 
 def run_compiler(
-    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str]
+    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str], is_real: ErrorTest | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs one compile or link, and returns what it printed."""
     if is_link(arguments):
@@ -115,7 +116,7 @@ def run_compiler(
         real, *words = normalize_paths([real, *flatten(arguments)], work)
         arguments = parse(kind, words)
     with compile_slot(env):
-        return run_lean(kind, real, arguments, {**env, "BUILDER_SLOTS": ""})
+        return run_lean(kind, real, arguments, {**env, "BUILDER_SLOTS": ""}, is_real)
 
 
 def _no_kernel_planned(env: Mapping[str, str]) -> bool:
@@ -176,7 +177,7 @@ def main(argv: list[str]) -> None:
         env["LANGUAGE"] = "C"  # repairs read the compiler's messages
         if kept := env.get("BUILDER_ALIKE") or env.get("CCACHE_DIR"):
             env.setdefault("BUILDER_COMMANDS", f"{kept}/commands")
-        done = run_with_repairs(kind, real, arguments, env, lambda tried: run_compiler(kind, real, tried, env))
+        done = run_with_repairs(kind, real, arguments, env, partial(run_compiler, kind, real, env=env))
         if kind == "nvcc" and kept and env.get("BUILDER_HIDES_TEMPLATES") and has(asked, "-c") and not done.returncode:
             note_compile(asked, env)
     sys.stdout.buffer.write(done.stdout)

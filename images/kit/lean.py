@@ -9,7 +9,7 @@ import re
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from .lean_operators import OPERATOR_LISTS, OPERATORS, sampled_lists
 from .preprocess import hash_preprocessed, preprocess
 
 _LACKED_RESOURCES = re.compile(rb"[Ss]ignal \d|Killed|[Oo]ut of memory|No space left")
+ErrorTest = Callable[[bytes], bool]
 
 
 def _write_whole(path: Path, content: bytes) -> None:
@@ -113,7 +114,7 @@ def _choose(kind: str, real: str, arguments: list[Argument], env: Mapping[str, s
 
 
 def _try_lean(
-    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str], torch: str
+    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str], torch: str, is_real: ErrorTest | None
 ) -> subprocess.CompletedProcess[bytes] | None:
     """Runs the lean compile, and returns nothing if the plain one has to run."""
     try:
@@ -136,6 +137,8 @@ def _try_lean(
     done = run_cached(kind, real, lean, env, choice.seen)
     if done.returncode < 0 or not (done.returncode or b"used but never defined" in done.stderr):
         return done
+    if done.returncode and is_real and is_real(done.stderr):
+        return done
     if not _LACKED_RESOURCES.search(done.stderr):
         cache.store(_Choice({}, "", choice.read))
     return None
@@ -147,11 +150,11 @@ def _makes_an_object(arguments: list[Argument]) -> bool:
 
 
 def run_lean(
-    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str]
+    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str], is_real: ErrorTest | None = None
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs a compile, and returns what it printed. The errors of a lean compile are never shown."""
+    """Runs a compile, and returns what it printed. The errors of a lean compile count only if `is_real` says so."""
     torch = include_folder_of("ATen/ATen.h", arguments)
     is_wanted = env.get("BUILDER_LEAN_HEADERS") != "0" and torch and _parent_folder(env)
-    if is_wanted and _makes_an_object(arguments) and (done := _try_lean(kind, real, arguments, env, torch)):
+    if is_wanted and _makes_an_object(arguments) and (done := _try_lean(kind, real, arguments, env, torch, is_real)):
         return done
     return run_cached(kind, real, arguments, env)

@@ -28,7 +28,9 @@ def quick_search_flags(compiler: str) -> list[str]:
     return ["-fno-canonical-system-headers"] if is_gcc else []
 
 
-def preprocessor_passes(kind: str, real: str, arguments: list[Argument], env: Mapping[str, str]) -> list[list[str]]:
+def preprocessor_passes(
+    kind: str, real: str, arguments: list[Argument], env: Mapping[str, str], *more_flags: str
+) -> list[list[str]]:
     """Returns the commands that print what each pass reads, with its #include lines. Empty, if they are not known."""
     if kind == "nvcc":
         # With threads, a dry run prints only some of its steps.
@@ -36,13 +38,13 @@ def preprocessor_passes(kind: str, real: str, arguments: list[Argument], env: Ma
         steps = subprocess.run([real, *serial, "--dryrun"], env=env, capture_output=True).stderr
         found = re.findall(rb'^#\$ (.* -E .*) -o "[^"]*" *$', steps, re.MULTILINE)
         is_whole = len(found) == len(re.findall(rb"^#\$ .* -E ", steps, re.MULTILINE))
-        flags = ["-dI", *quick_search_flags(last(arguments, "-ccbin"))]
+        flags = ["-dI", *more_flags, *quick_search_flags(last(arguments, "-ccbin"))]
         return [["/bin/sh", "-c", " ".join([os.fsdecode(line), *flags])] for line in found if is_whole]
     plain = without(arguments, "-o", "-MF", "-MT", "-MQ", "-MP", "-c", "-MD", "-MMD")
-    whole = [real, *flatten(plain), "-E", "-dI"]
+    whole = [real, *flatten(plain), "-E", "-dI", *more_flags]
     if kind == "host":
         return [[*whole, *quick_search_flags(real)]]
-    device = [real, *flatten(without(plain, *HIP_OPTIONS)), "-E", "-dI", "--cuda-device-only"]
+    device = [real, *flatten(without(plain, *HIP_OPTIONS)), "-E", "-dI", *more_flags, "--cuda-device-only"]
     archs = [arch for listed in values(plain, *HIP_OPTIONS) for arch in listed.split(",")]
     return [[*whole, "--cuda-host-only"], *([*device, f"--offload-arch={arch}"] for arch in archs)]
 

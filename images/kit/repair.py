@@ -22,6 +22,8 @@ from .repair_log import record_repair
 from .repair_rules import FailedCompile, Repair, find_repairs, standard_of, torch_standard
 
 _FEATURE_TEST = re.compile(r"/(CMakeScratch|CMakeTmp|CompilerId\w+|meson-private|test_compile)/|/conftest\.\w+$")
+# These answer errors that lean headers cannot cause, so no plain compile has to confirm them.
+_WHATEVER_THE_HEADERS = {"dispatch-type", "renamed-macro", "thc", "cccl-name", "cuda-name", "cub-debug", "global-lerp"}
 
 
 def _is_feature_test(source: str, env: Mapping[str, str]) -> bool:
@@ -62,12 +64,14 @@ class _FailureCache:
 
 
 def _preprocessor_errors(kind: str, real: str, arguments: list[Argument], env: Mapping[str, str]) -> bytes | None:
-    """Asks the preprocessor first where torch may refuse the standard: after an #error, g++ goes on for long."""
-    if kind != "host" or is_link(arguments) or standard_of(arguments) >= torch_standard(arguments):
+    """Returns the preprocessor's first error where torch may refuse the standard. A compile would go on after it."""
+    if not has(arguments, "-c", "-dc") or standard_of(arguments) >= torch_standard(arguments):
         return None
-    (command,) = preprocessor_passes(kind, real, arguments, env)
-    done = subprocess.run(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    return done.stderr if done.returncode else None
+    for command in preprocessor_passes(kind, real, arguments, env, "-Wfatal-errors")[:1]:
+        done = subprocess.run(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        if done.returncode:
+            return done.stderr
+    return None
 
 
 def run_with_repairs(
@@ -75,9 +79,12 @@ def run_with_repairs(
     real: str,
     arguments: list[Argument],
     env: Mapping[str, str],
-    run: Callable[[list[Argument]], subprocess.CompletedProcess[bytes]],
+    run: Callable[..., subprocess.CompletedProcess[bytes]],
 ) -> subprocess.CompletedProcess[bytes]:
-    """Calls `run` until it succeeds or no further repair answers its errors, and returns the last attempt."""
+    """Calls `run` until it succeeds or no further repair answers its errors, and returns the last attempt.
+
+    `run` takes the arguments, and optionally `is_real`, the test of whether the errors of a lean compile are the source's own.
+    """
     files = sources(arguments)
     if any(not os.path.isfile(name) or _is_feature_test(name, env) for name in files):  # a pipe is read only once
         return run(arguments)
@@ -89,11 +96,15 @@ def run_with_repairs(
         failed = FailedCompile(kind, arguments, Diagnostics(errors), Path(env["BUILDER_SDK"]))
         return [repair for repair in find_repairs(failed) if repair not in applied]
 
+    def is_fault_of_source(errors: bytes) -> bool:
+        ids = {repair.id for repair in new_repairs(errors)}
+        return bool(ids) and ids <= _WHATEVER_THE_HEADERS
+
     while True:
         failures = _FailureCache(kind, real, arguments, env)
         repairs = new_repairs(_preprocessor_errors(kind, real, arguments, env)) or new_repairs(failures.load())
         if not repairs:
-            done = run(arguments)
+            done = run(arguments, is_real=is_fault_of_source)
             if done.returncode <= 0 or not (repairs := new_repairs(done.stderr)):
                 break
             failures.store(done.stderr)

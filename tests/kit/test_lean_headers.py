@@ -157,6 +157,18 @@ def test_what_lean_headers_would_change_keeps_its_meaning(sdk, tmp_path, files, 
     assert (done.returncode, done.stderr) == (42, "")
 
 
+@pytest.mark.parametrize(("value", "plain_compiles"), [("THCCeilDiv(83, 2)", 0), ("THCCeilDiv(2 * depth, 2)", 1)])
+def test_an_error_that_lean_headers_cannot_cause_is_repaired_without_a_plain_compile(
+    sdk, tmp_path, value, plain_compiles
+):
+    write(tmp_path, {**SMALL_TORCH, "a.cpp": f"{INCLUDE}int main() {{ return {value}; }}"})
+    command = f"g++ {FLAGS} -c a.cpp -o a.o; g++ a.o -o a; ./a"
+    done = sdk.run(command, tmp_path, check=False, CCACHE_LOGFILE=str(tmp_path / "log"))
+    assert (done.returncode, "error" in done.stderr) == (42, False)
+    commands = re.findall(r"Command line: .* a\.cpp .*", (tmp_path / "log").read_text())
+    assert [" -I/" not in command for command in commands] == [False, False, *[True] * plain_compiles]
+
+
 def test_a_kernel_that_names_no_python_is_compiled_once_for_all_until_it_tests_for_one(sdk, tmp_path):
     def is_cached(python_h):
         write(tmp_path, {"python/Python.h": python_h, "log": ""})
