@@ -1,5 +1,6 @@
 """init: the first matrix.yaml of a project."""
 
+import contextlib
 import os
 from itertools import chain, count
 from pathlib import Path
@@ -10,7 +11,8 @@ from builder.errors import InputError
 from builder.files import write_atomic
 from builder.host.devices import host_platform
 from builder.host.gpus import probe_gpus
-from builder.init.choose import choose_stack
+from builder.host.interpreter import find_python, read_interpreter
+from builder.init.choose import PREFERRED, choose_stack, installed_versions
 from builder.init.grid import release_grid
 from builder.init.text import grid_text, matrix_text
 from builder.recipe.survey import survey
@@ -21,7 +23,7 @@ from builder.workspace import FILE_NAMES
 def init(folder: Path = Path(), *, publish: bool = False, say: Say = ignore) -> Path:
     """Writes a matrix.yaml for the project in `folder`, and returns its path.
 
-    It has one stack for this host's GPU or, to `publish`, the current torches and the common GPUs.
+    It has one stack for this host's GPU and the installed torch or, to `publish`, the current torches and the common GPUs.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder", "name the folder that holds the project")
@@ -29,7 +31,11 @@ def init(folder: Path = Path(), *, publish: bool = False, say: Say = ignore) -> 
         if os.path.lexists(folder / name):
             raise InputError(f"{folder / name} already exists", "edit it, or move it away to start again")
     project, data, gpus = survey(folder), load_data(), [] if publish else probe_gpus()
-    stack = choose_stack(project, gpus, host_platform(), data)
+    preferred = dict(PREFERRED)
+    if "torch" in project.uses and not publish:
+        with contextlib.suppress(InputError):  # a matrix brings its own Python, so a broken one is no obstacle
+            preferred.update(installed_versions(read_interpreter(find_python())))
+    stack = choose_stack(project, gpus, host_platform(), data, preferred)
     for_this_host = any(gpu.arch in stack.arch for gpu in gpus)
     if gpus and not for_this_host:
         say(f"no known stack builds this project for {gpus[0].name}; `builder check gpu={gpus[0].arch}` says more")

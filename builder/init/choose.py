@@ -1,6 +1,6 @@
 """Picks one stack for a project and a host."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from builder.arch import Arch
@@ -11,6 +11,7 @@ from builder.compat.versions import newest_patch, numbers, series
 from builder.errors import BuilderError
 from builder.findings import verdict
 from builder.host.gpus import Gpu
+from builder.host.interpreter import Interpreter
 from builder.recipe.survey import Survey
 from builder.spec.model import conda_has_toolkit
 
@@ -20,7 +21,19 @@ _PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 _NEEDS = ("cublas", "cudnn", "nccl", "triton")
 
 
-def choose_stack(project: Survey, gpus: Sequence[Gpu], platform: str, data: Data) -> Stack:
+def installed_versions(python: Interpreter) -> dict[str, str]:
+    """Returns the versions of an environment that has torch, by axis. One without torch says nothing of a stack."""
+    if not python.torch:
+        return {}
+    versions = {"torch": ".".join(python.torch.version.split(".")[:2]), "python": series(python.version)}
+    if (build := python.torch.build) != "cpu":
+        versions["rocm" if python.torch.hip else "cuda"] = series(tag_version(build))
+    return versions
+
+
+def choose_stack(
+    project: Survey, gpus: Sequence[Gpu], platform: str, data: Data, preferred: Mapping[str, str] = PREFERRED
+) -> Stack:
     """Returns the working stack nearest to the preferred one, for this host's GPUs or else for a default arch."""
     usable = [gpu for gpu in gpus if _supports_vendor(project, gpu.arch.is_amd)]
     usable = [gpu for gpu in usable if gpu.arch.is_amd == usable[0].arch.is_amd]
@@ -36,8 +49,8 @@ def choose_stack(project: Survey, gpus: Sequence[Gpu], platform: str, data: Data
     starts = [replace(common, arch=archs, driver=None if amd else usable[0].driver)] if usable else []
     starts.append(replace(common, arch=(DEFAULT_ARCH[amd],)))
     for start in starts:
-        working = [stack for stack in _candidate_stacks(start, project, data) if verdict(judge(stack, data)) != "fail"]
-        if working:
+        candidates = _candidate_stacks(start, project, data, preferred)
+        if working := [stack for stack in candidates if verdict(judge(stack, data)) != "fail"]:
             return min(working, key=lambda stack: _extra_sources(stack, data))
     message = f"no known torch and Python fit this project (torch{project.torch}, python{project.python})"
     raise BuilderError(message, "write matrix.yaml by hand: a version outside the data is still built")
@@ -56,20 +69,21 @@ def _extra_sources(stack: Stack, data: Data) -> tuple[bool, bool]:
     return needs_image, needs_image or resolve(stack, data).torch_index is not None
 
 
-def _candidate_stacks(start: Stack, project: Survey, data: Data) -> Iterator[Stack]:
+def _candidate_stacks(start: Stack, project: Survey, data: Data, preferred: Mapping[str, str]) -> Iterator[Stack]:
     """Yields `start` with each toolkit, torch and Python that the project takes, the preferred ones first."""
     vendor = "rocm" if start.arch[0].is_amd else "cuda"
-    pythons = _nearest_first(python_versions(project), "python")
+    pythons = _nearest_first(python_versions(project), preferred["python"])
     if "torch" in project.uses:
         pairs = [
             (toolkit, torch)
-            for torch in _nearest_first(torch_versions(project, data), "torch")
-            for toolkit in _nearest_first(toolkit_versions(torch, vendor, data), vendor)
+            for torch in _nearest_first(torch_versions(project, data), preferred["torch"])
+            for toolkit in _nearest_first(toolkit_versions(torch, vendor, data), preferred[vendor])
         ]
     else:
-        pairs = [(toolkit, "none") for toolkit in _nearest_first(toolkit_versions(None, vendor, data), vendor)]
+        toolkits = _nearest_first(toolkit_versions(None, vendor, data), preferred[vendor])
+        pairs = [(toolkit, "none") for toolkit in toolkits]
     for toolkit, torch in pairs:
-        for python in pythons or [PREFERRED["python"]]:
+        for python in pythons or [preferred["python"]]:
             cuda, rocm = (None, toolkit) if vendor == "rocm" else (toolkit, None)
             yield replace(start, cuda=cuda, rocm=rocm, torch=torch, python=python)
 
@@ -92,9 +106,8 @@ def toolkit_versions(torch: str | None, vendor: str, data: Data) -> set[str]:
     return {series(tag_version(tag)) for tag in tags}
 
 
-def _nearest_first(versions: Iterable[str], axis: str) -> list[str]:
+def _nearest_first(versions: Iterable[str], preferred: str) -> list[str]:
     """Orders versions: the preferred one and later ones, oldest first; then earlier ones, newest first."""
-    preferred = numbers(PREFERRED[axis])
     ordered = sorted(versions, key=numbers)
-    later = [each for each in ordered if numbers(each) >= preferred]
+    later = [each for each in ordered if numbers(each) >= numbers(preferred)]
     return later + [each for each in reversed(ordered) if each not in later]

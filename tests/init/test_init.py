@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from builder.init.text import matrix_text
 from builder.recipe.survey import survey
 from builder.workspace import open_workspace
 from tests.diagnose.stand_ins import nvidia_smi
+from tests.install.support import describe_torch, venv
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TORCH_PROJECT = {"setup.py": "from torch.utils.cpp_extension import CUDAExtension", "a.cu": ""}
@@ -113,6 +115,19 @@ def test_the_command_uses_this_hosts_gpu_and_never_overwrites(cli, tmp_path):
     again = cli("init", cwd=folder)
     assert (again.returncode, "already exists" in again.stderr) == (2, True)
     assert not (folder / "matrix.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("torch", "cuda", "chosen"),
+    [("2.16.0", "13.0", "2.16"), ("2.9.1+cpu", None, "2.9"), ("2.10.0a0+git1234", "12.8", "2.10"), (None, None, "2.8")],
+)
+def test_the_command_starts_from_the_installed_torch(cli, tmp_path, torch, cuda, chosen):
+    env, folder = venv(tmp_path / "env"), copy_of("kernels", tmp_path)
+    if torch:
+        describe_torch(env, torch, cuda)
+    assert cli("init", folder, env={"VIRTUAL_ENV": str(env), "PATH": str(tmp_path)}).returncode == 0
+    python = "{}.{}".format(*sys.version_info) if torch else "3.12"
+    assert f"-torch{chosen}-py{python}-" in open_workspace(folder).plan.cells[0].id
 
 
 def published_plan(folder, files):
