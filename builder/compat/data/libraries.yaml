@@ -167,6 +167,19 @@ libraries:
   torch-scatter, torch-sparse, torch-cluster, torch-spline-conv:
     source: the setup.py of PyG's extensions
     env: {FORCE_CUDA: "1"}
+  torch-dwconv:
+    source: torch-dwconv's dwconv_kernel.cu
+    patches:
+    - versions: "==0.1.0"
+      what: took CUB from the toolkit, in place of a copy that needs texture references
+      diff: |+
+        --- a/torch_dwconv/dwconv_kernel.cu
+        +++ b/torch_dwconv/dwconv_kernel.cu
+        @@ -10,3 +10,3 @@
+
+        -#include "cub/cub.cuh"
+        +#include <cub/cub.cuh>
+
   mmcv:
     source: mmcv's setup.py
     aliases: mmcv-full
