@@ -23,7 +23,7 @@ from builder.workspace import FILE_NAMES
 def init(folder: Path = Path(), *, publish: bool = False, say: Say = ignore) -> Path:
     """Writes a matrix.yaml for the project in `folder`, and returns its path.
 
-    It has one stack for this host's GPU and the installed torch or, to `publish`, the current torches and the common GPUs.
+    It has one stack for this host's GPU and torch or, to `publish`, the current torches and the common GPUs.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder", "name the folder that holds the project")

@@ -11,7 +11,9 @@ from builder.compat import Data
 from builder.errors import BuilderError, HostError
 from builder.fixes import Advice, Setting, Wording, as_options
 from builder.kit.compiler import NO_KERNEL
+from builder.kit.diagnostics import Diagnostics
 from builder.recipe.model import Recipe
+from builder.recipe.providers import packages_of_header
 from builder.results import Result
 from builder.sources.fetch import git_advice
 
@@ -42,10 +44,13 @@ def _fixes(watcher: BuildWatcher, first_error: str) -> Iterator[Advice]:
     recipe = watcher.recipe
     if NO_KERNEL.partition("error: ")[2] in first_error:
         yield kernel_advice(recipe)
-    if recipe.source.pypi and any(words in first_error for words in _NO_SOURCES):
-        yield Advice(
-            "its source release is not whole: ", git_advice(recipe.metadata.repository, recipe.metadata.version)
-        )
+    if recipe.source.pypi:
+        from_git = git_advice(recipe.metadata.repository, recipe.metadata.version)
+        if any(words in first_error for words in _NO_SOURCES):
+            yield Advice("its source release is not whole: ", from_git)
+        for header in Diagnostics(first_error.encode()).missing_headers():
+            if not packages_of_header(header):
+                yield Advice(f"if {header} is the project's own, its source release is not whole: ", from_git)
     for name, discovered in watcher.discovered.items():
         yield Advice(f"{name} needs more: add ", discovered.describe(), Wording(", or build once without --locked", ""))
     for module in watcher.missing_modules[:1]:

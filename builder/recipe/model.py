@@ -166,7 +166,7 @@ def make_recipe(
         dropped=dropped,
         job_memory=project.job_memory,
         kernel_env=known.kernel_env,
-        known_patches=tuple(each.diff.rstrip("\n") + "\n" for each in patches),
+        known_patches=tuple(each.diff.removesuffix("\n") + "\n" for each in patches),
     )
 
 

@@ -20,6 +20,7 @@ from urllib.error import HTTPError
 from . import KitError
 from .compiler import NO_KERNEL
 from .editable import build_editable, fix_build_folder
+from .own_headers import missing_own_headers
 from .parallel import build_extensions_side_by_side
 
 _OWN_STEPS = {"build", "build_py", "build_clib", "build_ext"}
@@ -74,7 +75,8 @@ def _check_distribution(distribution: Any) -> None:
         return  # a command of the project's own may make sources, or compile kernels by itself
     extensions = distribution.ext_modules or ()
     sources = [str(source) for each in extensions for source in each.sources]
-    if missing := [source for source in sources if not os.path.exists(source)]:
+    missing = [source for source in sources if not os.path.exists(source)]
+    if missing := missing or [*dict.fromkeys(missing_own_headers(extensions))]:
         raise KitError(f"the source lacks files that setup.py compiles: {', '.join(missing[:3])}")
     linked = any(each.extra_objects or (each.library_dirs and not each.sources) for each in extensions)
     kernels = any(source.endswith((".cu", ".hip")) for source in sources)

@@ -83,7 +83,7 @@ def run_with_repairs(
 ) -> subprocess.CompletedProcess[bytes]:
     """Calls `run` until it succeeds or no further repair answers its errors, and returns the last attempt.
 
-    `run` takes the arguments, and optionally `is_real`, the test of whether the errors of a lean compile are the source's own.
+    `run` takes the arguments, and optionally `is_real`, which tells if a lean compile's errors are the source's own.
     """
     files = sources(arguments)
     if any(not os.path.isfile(name) or _is_feature_test(name, env) for name in files):  # a pipe is read only once

@@ -111,12 +111,27 @@ def test_a_known_patch_is_applied_to_its_release(old, env, run, cli, mirror, tmp
     run("wheel", "tiny-kernel==1.0", "--python", env, *ARCH, "--no-repair", code=1, **variables)
 
 
+@pytest.mark.engine
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("header", "words"), [("kernel.cuh", "the source lacks files"), ("common.h", "if common.h is")]
+)
+def test_an_sdist_without_its_headers_names_the_repository(old, env, run, mirror, header, words):
+    (old / "kernel.cu").write_text(f'#include "{header}"\n{KERNEL}')
+    mirror.add_sdist("tiny-kernel", "1.0", {str(path.relative_to(old)): path.read_text() for path in old.rglob("*.*")})
+    links = f"{mirror.url}/simple/tiny-kernel/"
+    (failed,) = run("wheel", "tiny-kernel==1.0", "--python", env, *ARCH, code=1, PIP_FIND_LINKS=links)["results"]
+    assert words in failed["note"]
+    assert "its source release is not whole: build it from its repository" in failed["note"]
+
+
 def test_a_known_patch_reaches_a_plain_docker_build(old, cli, mirror, tmp_path):
-    mirror.add_sdist("tiny-kernel", "1.0", {"kernel.cu": OLD, "setup.py": ""})
+    mirror.add_sdist("tiny-kernel", "1.0", {"kernel.cu": OLD + "\n", "setup.py": ""})
+    ends_in_a_blank_line = PATCH.replace("-1,2 +1,3", "-1,3 +1,4") + "\n"
     matrix = (
         "project: {name: tiny, source: {pypi: tiny-kernel==1.0}}\nmatrix: {cuda: 12.8, arch: sm_89}\ndata: data.yaml"
     )
-    data = yaml.safe_dump({"libraries": {"tiny-kernel": {"patches": [{"diff": PATCH}]}}})
+    data = yaml.safe_dump({"libraries": {"tiny-kernel": {"patches": [{"diff": ends_in_a_blank_line}]}}})
     write(tmp_path, {"matrix.yaml": matrix, "data.yaml": data})
     for command in ("lock", "render"):
         assert (done := cli(command, env=mirror.env)).returncode == 0, done.stderr
@@ -125,4 +140,4 @@ def test_a_known_patch_reaches_a_plain_docker_build(old, cli, mirror, tmp_path):
     subprocess.run(
         [script, "--stage", tmp_path / "context"], env={**os.environ, **mirror.env, "PATH": path}, check=True
     )
-    assert (tmp_path / "context/source/kernel.cu").read_text() == "#include <cfloat>\n" + OLD
+    assert (tmp_path / "context/source/kernel.cu").read_text() == f"#include <cfloat>\n{OLD}\n"

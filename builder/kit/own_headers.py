@@ -1,0 +1,52 @@
+"""Finds, before any compile, the headers that a source release should hold and does not.
+
+setuptools puts an extension's sources into an sdist by itself, but its headers only if MANIFEST.in lists them.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sysconfig
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(?:(if)|(endif)|include[ \t]*"([\w./+-]+)")', re.MULTILINE)
+_FLAG_VARIABLES = ("CFLAGS", "CPPFLAGS", "CXXFLAGS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+
+
+def _certain_includes(source: Path) -> Iterator[str]:
+    """Yields the headers that the file includes in quotes, outside every #if."""
+    depth = 0
+    for opens, closes, header in _DIRECTIVE.findall(_COMMENT.sub("", source.read_text(errors="replace"))):
+        depth += bool(opens) - bool(closes)
+        if header and not depth:
+            yield header
+
+
+def _is_on_include_path(header: str, extension: Any) -> bool:
+    """Whether the compiler finds the header. Where flags add further folders, it is taken to."""
+    own = extension.extra_compile_args
+    flags = [flag for each in (own.values() if isinstance(own, dict) else [own]) for flag in each]
+    flags += [os.environ.get(name, "") for name in _FLAG_VARIABLES]
+    if any(re.search(r"(^|[\s,=])(-I|-i[a-z]|--include|--system|-optf|--options|@)", str(flag)) for flag in flags):
+        return True
+    folders = [*extension.include_dirs, f"{os.environ.get('CUDA_HOME')}/include", sysconfig.get_path("include")]
+    command = [os.environ.get("CXX", "c++"), "-E", "-xc++", *(f"-I{folder}" for folder in folders), "-"]
+    probe = f"#if !__has_include(<{header}>)\nbuilder_missing\n#endif\n"
+    return "builder_missing" not in subprocess.run(command, input=probe, capture_output=True, text=True).stdout
+
+
+def missing_own_headers(extensions: Sequence[Any]) -> Iterator[str]:
+    """Yields each header that is named after one of the extension's sources, is included by one, and is nowhere."""
+    for extension in extensions if os.path.isfile("PKG-INFO") else ():
+        sources = [Path(name) for name in extension.sources]
+        stems = {source.stem for source in sources}
+        for source in sources:
+            for header in _certain_includes(source):
+                is_lost = Path(header).stem in stems and not (source.parent / header).exists()
+                if is_lost and not any(Path().rglob(Path(header).name)) and not _is_on_include_path(header, extension):
+                    yield header
