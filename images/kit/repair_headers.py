@@ -156,6 +156,39 @@ void cublas_gemv(Routine routine, char op, int64_t m, int64_t n, T alpha, const 
 #define THCudaBlas_Dgemv(state, ...) ::builder_th::cublas_gemv<double>(cublasDgemv, __VA_ARGS__)
 """
 
+_CUB_FUNCTORS = {
+    "Sum": "plus",
+    "Difference": "minus",
+    "Division": "divides",
+    "Equality": "equal_to",
+    "Inequality": "not_equal_to",
+}
+_CUB_LIMITS = """\
+#include <cfloat>
+namespace cub {
+template <class T> struct FpLimits;
+template <> struct FpLimits<float> {
+  static __host__ __device__ float Max() { return FLT_MAX; }
+  static __host__ __device__ float Lowest() { return -FLT_MAX; }
+};
+template <> struct FpLimits<double> {
+  static __host__ __device__ double Max() { return DBL_MAX; }
+  static __host__ __device__ double Lowest() { return -DBL_MAX; }
+};
+}
+"""
+# With a type, it converts its argument to that type. Its successor never does.
+_THRUST_IDENTITY = f"""\
+#include <cuda/std/functional>
+namespace thrust {{
+template <class T = void> struct identity {{
+  typedef T argument_type;
+  typedef T result_type;
+{_FUNCTION} constexpr const T& operator()(const T& x) const {{ return x; }}
+}};
+template <> struct identity<void> : ::cuda::std::identity {{}};
+}}
+"""
 _CUB_ITERATORS = {
     "Transform": "template <class Value, class Function, class Input, class Offset = ptrdiff_t>\n"
     "using TransformInputIterator = ::thrust::transform_iterator<Function, Input, Value, Value>;",
@@ -183,6 +216,14 @@ def _cub_choice(name: str, comparison: str) -> str:
     return _include("type_traits") + f"namespace cub {{\nstruct {name} {{\n{body}\n}};\n}}\n"
 
 
+# torch's stand-ins for parts of the standard library, by their namespace and the standard's header.
+_NOW_IN_STD = {
+    ("c10", "string_view"): "string_view",
+    ("c10", "variant"): "variant monostate visit get_if holds_alternative",
+    ("c10::guts", "memory"): "make_unique",
+    ("c10::guts", "type_traits"): "conjunction disjunction negation bool_constant void_t",
+}
+
 # By repair: headers that are gone, under their old names.
 REMOVED_HEADERS = {
     "thc": {
@@ -203,6 +244,7 @@ REMOVED_HEADERS = {
         "ATen/SparseTensorUtils.h": _include("ATen/native/SparseTensorUtils.h"),
         "ATen/NamedTensorUtils.h": _include("ATen/core/Tensor.h"),  # a use of named tensors stays an error
         **{f"c10/util/complex_{part}.h": _include("c10/util/complex.h") for part in ("math", "utils")},
+        "c10/util/variant.h": _include("variant"),
         "ATen/cuda/CUDAGuard.h": _include("c10/cuda/CUDAGuard.h"),
         "ATen/cuda/CUDAStream.h": _include("c10/cuda/CUDAStream.h"),
         **{
@@ -234,6 +276,11 @@ REMOVED_NAMES = {
         "THCCeilDiv": f"template <class T>\n{_FUNCTION} T THCCeilDiv(T a, T b) {{ return (a + b - 1) / b; }}\n",
         "THCRoundUp": f"template <class T>\n{_FUNCTION} T THCRoundUp(T a, T b) {{ return (a + b - 1) / b * b; }}\n",
     },
+    "now-in-std": {
+        f"{scope}::{name}": _include(header) + f"namespace {scope} {{ using std::{name}; }}\n"
+        for (scope, header), names in _NOW_IN_STD.items()
+        for name in names.split()
+    },
     "cuda-name": {
         f"cudaThread{old}": f"#define cudaThread{old} cudaDevice{'Reset' if old == 'Exit' else old}\n"
         for old in ("Synchronize", "Exit", "SetLimit", "GetLimit", "SetCacheConfig", "GetCacheConfig")
@@ -242,11 +289,18 @@ REMOVED_NAMES = {
         **{
             f"cub::{old}": _include("cuda/std/functional")
             + f"namespace cub {{ using {old} = ::cuda::std::{new}<>; }}\n"
-            for old, new in (("Sum", "plus"), ("Equality", "equal_to"), ("Difference", "minus"))
+            for old, new in _CUB_FUNCTORS.items()
         },
         "cub::Max": _cub_choice("Max", ">"),
         "cub::Min": _cub_choice("Min", "<"),
         **{f"cub::{kind}InputIterator": _cub_iterator(kind) for kind in _CUB_ITERATORS},
+        "cub::FpLimits": _CUB_LIMITS,
+        "cub::Int2Type": "namespace cub { template <int N> struct Int2Type { enum { VALUE = N }; }; }\n",
+        "cub::DivideAndRoundUp": f"namespace cub {{\ntemplate <class N, class D>\n{_FUNCTION} constexpr N "
+        "DivideAndRoundUp(N n, D d) { return static_cast<N>(n / d + (n % d != 0)); }\n}\n",
+        "CUB_MAX": "#define CUB_MAX(a, b) ((b) > (a) ? (b) : (a))\n",
+        "CUB_MIN": "#define CUB_MIN(a, b) ((b) < (a) ? (b) : (a))\n",
+        "thrust::identity": _THRUST_IDENTITY,
         "cub::CTA_SYNC": "namespace cub { __device__ __forceinline__ void CTA_SYNC() { __syncthreads(); } }\n",
         "cub::WARP_SYNC": "namespace cub {\n"
         "__device__ __forceinline__ void WARP_SYNC(unsigned mask) { __syncwarp(mask); }\n}\n",
@@ -294,8 +348,11 @@ def _with_debug_synchronous(struct: str) -> tuple[str, str]:
 
 
 DISPATCH_HEADER = "dispatch-type.h"
+ATOMIC_HEADER = "own-atomic.h"
 LERP_FOLDER = "global-lerp"
 _OTHERS = {
+    # Headers that come before the project's definition call it too.
+    ATOMIC_HEADER: "#pragma once\nstatic __device__ double atomicAdd(double*, double);\n",
     DISPATCH_HEADER: "#pragma once\nnamespace detail {\ntemplate <class Type>\n"
     "inline auto scalar_type(const Type& type) -> decltype(type.scalarType()) { return type.scalarType(); }\n}\n",
     # From C++20 on, <math.h> has `using std::lerp;`. This turns that line into one that it has anyway.

@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 from .arguments import Argument, flatten, include_folder_of, last, parse, sources, values
 from .diagnostics import Diagnostics
-from .repair_headers import CUB_ALGORITHMS, DISPATCH_HEADER, LERP_FOLDER, REMOVED_HEADERS, REMOVED_NAMES, header_of_name
+from .repair_headers import (
+    ATOMIC_HEADER,
+    CUB_ALGORITHMS,
+    DISPATCH_HEADER,
+    LERP_FOLDER,
+    REMOVED_HEADERS,
+    REMOVED_NAMES,
+    header_of_name,
+)
 from .repair_includes import library_header, standard_header
 
 _STANDARD = re.compile(r"((?:^|-std=)(?:c|gnu)\+\+)(\w\w)\b")
@@ -143,6 +151,13 @@ def _global_lerp(failed: FailedCompile) -> Iterator[Repair]:
         yield Repair("global-lerp", what, (f"-I{failed.sdk}/repairs/{LERP_FOLDER}",))
 
 
+def _own_atomic_add(failed: FailedCompile) -> Iterator[Repair]:
+    """Hides the atomics that came with sm_60 from a source that has its own atomicAdd for doubles."""
+    if failed.diagnostics.has_error(r"function 'atomicAdd\(double \*, double\)' has already been defined"):
+        flags = ("-D__SM_60_ATOMIC_FUNCTIONS_H__", "-include", f"{failed.sdk}/repairs/{ATOMIC_HEADER}")
+        yield Repair("own-atomic", "used the project's own atomicAdd for doubles", flags)
+
+
 def _cub_debug_synchronous(failed: FailedCompile) -> Iterator[Repair]:
     pattern = r"error: no instance of .*cub::(Device\w+)::\w+' matches.*\n\s*argument types are: .* (?:__nv_)?bool\)"
     for struct in sorted(CUB_ALGORITHMS.keys() & re.findall(pattern, failed.diagnostics.text)):
@@ -173,5 +188,5 @@ def find_repairs(failed: FailedCompile) -> list[Repair]:
     for_header = [*_relative_includes(failed)] or [*_removed_headers(failed), *_header_folders(failed)]
     first = [*_cxx_standard(failed), *for_header]
     rules = [_dispatch_type, _removed_names, _missing_includes, _global_lerp, _cub_debug_synchronous]
-    rules += [_stricter_compiler, _nvtx_library]
+    rules += [_own_atomic_add, _stricter_compiler, _nvtx_library]
     return list(dict.fromkeys(first or (repair for rule in rules for repair in rule(failed))))

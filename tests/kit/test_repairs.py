@@ -62,6 +62,14 @@ HOST = {
         inline float «lerp|mix»(float a, float b, float t) { return a + t * (b - a); }
         extern "C" int value() { return «lerp|mix»(40.f, 44.f, .5f); }""",
     ),
+    "now-in-std": (
+        "g++ -std=c++17 -c a.cpp",
+        """«|#include <memory>»
+        «|#include <string_view>»
+        namespace c10::guts {}
+        static int size(«c10|std»::string_view text) { return text.size(); }
+        extern "C" int value() { return *«c10::guts|std»::make_unique<int>(7) * size("kernel"); }""",
+    ),
     "new-warning": (
         "gcc -Werror -c a.c",
         "«__attribute__((deprecated))|» static int old(void) { return 42; }\nint value(void) { return old(); }",
@@ -86,6 +94,21 @@ def test_a_relative_include_folder(sdk, tmp_path):
 def test_device_code_that_lacks_an_include(sdk, tmp_path):
     source = "«|#include <cfloat>»\n__global__ void k(float* x) { *x = fminf(*x, FLT_MAX / 2); }"
     assert repairs_of(sdk, tmp_path, "nvcc -c a.cu", source) == ["missing-include"]
+
+
+def test_a_project_keeps_its_own_atomic_add_for_doubles(sdk, tmp_path):
+    source = """«|static __device__ double add(double*, double);»
+    __device__ inline void of_a_header(double* x) { «atomicAdd|add»(x, 1.0); }
+    static __device__ double «atomicAdd|add»(double* x, double more) {
+      unsigned long long seen, now = __double_as_longlong(*x);
+      do {
+        seen = now;
+        now = atomicCAS((unsigned long long*)x, seen, __double_as_longlong(__longlong_as_double(seen) + more));
+      } while (seen != now);
+      return __longlong_as_double(seen);
+    }
+    __global__ void k(double* x, float* y) { of_a_header(x); «atomicAdd|add»(x + 1, 2.0); atomicAdd(y, 1.f); }"""
+    assert repairs_of(sdk, tmp_path, "nvcc -c a.cu", source) == ["own-atomic"]
 
 
 def test_a_source_that_compiles_gives_the_same_bytes_and_has_no_repair(sdk, tmp_path):
@@ -147,6 +170,20 @@ CUDA_13 = {
           int sum = cub::WarpReduce<int>(room).Reduce(Twice()(count[threadIdx.x]), «cub::Sum|cuda::std::plus<>»());
           «cub::CTA_SYNC|__syncthreads»();
           x[«cub::LaneId|cuda::ptx::get_sreg_laneid»()] = «cub::Max|cuda::maximum<>»()(sum, x[2]);
+        }""",
+    ),
+    "cccl-name": (
+        "nvcc -c a.cu",
+        """«|#include <cuda/std/functional>»
+        #include <cfloat>
+        #include <cub/util_type.cuh>
+        #include <thrust/functional.h>
+        __global__ void k(float* x, unsigned* n) {
+          x[0] = «cub::FpLimits<float>::Lowest()|-FLT_MAX»;
+          x[1] = «thrust::identity<int>()|int»(x[2]) + «thrust::identity<>()|»(x[3]);
+          x[4] = «CUB_MAX(x[5], x[6])|x[6] > x[5] ? x[6] : x[5]»;
+          n[0] = «cub::DivideAndRoundUp(n[1], 4u)|n[1] / 4 + (n[1] % 4 != 0)» + «cub::Int2Type<3>::VALUE|3»;
+          n[2] = «cub::Inequality|cuda::std::not_equal_to<>»()(«cub::Division|cuda::std::divides<>»()(n[3], 2), 1);
         }""",
     ),
     "missing-include": (
