@@ -12,7 +12,7 @@ from builder.files import write_atomic
 from builder.host.devices import host_platform
 from builder.host.gpus import probe_gpus
 from builder.host.interpreter import find_python, read_interpreter
-from builder.init.choose import PREFERRED, choose_stack, installed_versions
+from builder.init.choose import choose_stack, installed_versions
 from builder.init.grid import release_grid
 from builder.init.text import grid_text, matrix_text
 from builder.recipe.survey import survey
@@ -31,11 +31,11 @@ def init(folder: Path = Path(), *, publish: bool = False, say: Say = ignore) -> 
         if os.path.lexists(folder / name):
             raise InputError(f"{folder / name} already exists", "edit it, or move it away to start again")
     project, data, gpus = survey(folder), load_data(), [] if publish else probe_gpus()
-    preferred = dict(PREFERRED)
+    installed = None
     if "torch" in project.uses and not publish:
         with contextlib.suppress(InputError):  # a matrix brings its own Python, so a broken one is no obstacle
-            preferred.update(installed_versions(read_interpreter(find_python())))
-    stack = choose_stack(project, gpus, host_platform(), data, preferred)
+            installed = installed_versions(read_interpreter(find_python()))
+    stack = choose_stack(project, gpus, host_platform(), data, installed)
     for_this_host = any(gpu.arch in stack.arch for gpu in gpus)
     if gpus and not for_this_host:
         say(f"no known stack builds this project for {gpus[0].name}; `builder check gpu={gpus[0].arch}` says more")

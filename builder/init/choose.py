@@ -32,9 +32,15 @@ def installed_versions(python: Interpreter) -> dict[str, str]:
 
 
 def choose_stack(
-    project: Survey, gpus: Sequence[Gpu], platform: str, data: Data, preferred: Mapping[str, str] = PREFERRED
+    project: Survey, gpus: Sequence[Gpu], platform: str, data: Data, installed: Mapping[str, str] | None = None
 ) -> Stack:
-    """Returns the working stack nearest to the preferred one, for this host's GPUs or else for a default arch."""
+    """Returns the working stack nearest to the installed or preferred one, for this host's GPUs or a default arch."""
+    preferred = {**PREFERRED, **(installed or {})}
+
+    def rank(stack: Stack) -> tuple[bool, ...]:
+        needs_image, needs_index = _extra_sources(stack, data)
+        return needs_image, any(getattr(stack, axis) != preferred[axis] for axis in installed or ()), needs_index
+
     usable = [gpu for gpu in gpus if _supports_vendor(project, gpu.arch.is_amd)]
     usable = [gpu for gpu in usable if gpu.arch.is_amd == usable[0].arch.is_amd]
     amd = usable[0].arch.is_amd if usable else not _supports_vendor(project, amd=False)
@@ -51,7 +57,7 @@ def choose_stack(
     for start in starts:
         candidates = _candidate_stacks(start, project, data, preferred)
         if working := [stack for stack in candidates if verdict(judge(stack, data)) != "fail"]:
-            return min(working, key=lambda stack: _extra_sources(stack, data))
+            return min(working, key=rank)
     message = f"no known torch and Python fit this project (torch{project.torch}, python{project.python})"
     raise BuilderError(message, "write matrix.yaml by hand: a version outside the data is still built")
 

@@ -119,7 +119,13 @@ def test_the_command_uses_this_hosts_gpu_and_never_overwrites(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("torch", "cuda", "chosen"),
-    [("2.16.0", "13.0", "2.16"), ("2.9.1+cpu", None, "2.9"), ("2.10.0a0+git1234", "12.8", "2.10"), (None, None, "2.8")],
+    [
+        ("2.16.0", "13.2", "cu13.2-torch2.16"),
+        ("2.9.1+cu130", "13.0", "cu13.0-torch2.9"),
+        ("2.9.1+cpu", None, "cu12.8-torch2.9"),
+        ("2.10.0a0+git1234", "12.8", "cu12.8-torch2.10"),
+        (None, None, "cu12.8-torch2.8"),
+    ],
 )
 def test_the_command_starts_from_the_installed_torch(cli, tmp_path, torch, cuda, chosen):
     env, folder = venv(tmp_path / "env"), copy_of("kernels", tmp_path)
@@ -127,7 +133,7 @@ def test_the_command_starts_from_the_installed_torch(cli, tmp_path, torch, cuda,
         describe_torch(env, torch, cuda)
     assert cli("init", folder, env={"VIRTUAL_ENV": str(env), "PATH": str(tmp_path)}).returncode == 0
     python = "{}.{}".format(*sys.version_info) if torch else "3.12"
-    assert f"-torch{chosen}-py{python}-" in open_workspace(folder).plan.cells[0].id
+    assert open_workspace(folder).plan.cells[0].id.startswith(f"{chosen}-py{python}-")
 
 
 def published_plan(folder, files):
