@@ -152,10 +152,17 @@ def _global_lerp(failed: FailedCompile) -> Iterator[Repair]:
 
 
 def _own_atomic_add(failed: FailedCompile) -> Iterator[Repair]:
-    """Hides the atomics that came with sm_60 from a source that has its own atomicAdd for doubles."""
-    if failed.diagnostics.has_error(r"function 'atomicAdd\(double \*, double\)' has already been defined"):
+    """Hides the atomics that came with sm_60 from a source that has its own atomicAdd for doubles.
+
+    Under `#if __CUDA_ARCH__ < 600` only the host pass sees that definition, so the device pass keeps them at first.
+    """
+    if not failed.diagnostics.has_error(r"function 'atomicAdd\(double \*, double\)' has already been defined"):
+        return
+    if "__SM_60_ATOMIC_FUNCTIONS_H__" in values(failed.arguments, "-D"):
+        yield Repair("own-atomic", "used that atomicAdd in device code too", ("-DBUILDER_OWN_ATOMIC",))
+    else:
         flags = ("-D__SM_60_ATOMIC_FUNCTIONS_H__", "-include", f"{failed.sdk}/repairs/{ATOMIC_HEADER}")
-        yield Repair("own-atomic", "used the project's own atomicAdd for doubles", flags)
+        yield Repair("own-atomic", "let the project define atomicAdd for doubles", flags)
 
 
 def _cub_debug_synchronous(failed: FailedCompile) -> Iterator[Repair]:

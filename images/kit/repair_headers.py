@@ -348,11 +348,20 @@ def _with_debug_synchronous(struct: str) -> tuple[str, str]:
 
 
 DISPATCH_HEADER = "dispatch-type.h"
+# nvcc includes the toolkit's atomics before any forced header, so a flag hides them, and this brings them back.
+_OWN_ATOMIC = """\
+#pragma once
+#if defined(__CUDA_ARCH__) && !defined(BUILDER_OWN_ATOMIC)
+#undef __SM_60_ATOMIC_FUNCTIONS_H__
+#include <sm_60_atomic_functions.h>
+#else
+static __device__ double atomicAdd(double*, double);  // for the headers that come before the project's definition
+#endif
+"""
 ATOMIC_HEADER = "own-atomic.h"
 LERP_FOLDER = "global-lerp"
 _OTHERS = {
-    # Headers that come before the project's definition call it too.
-    ATOMIC_HEADER: "#pragma once\nstatic __device__ double atomicAdd(double*, double);\n",
+    ATOMIC_HEADER: _OWN_ATOMIC,
     DISPATCH_HEADER: "#pragma once\nnamespace detail {\ntemplate <class Type>\n"
     "inline auto scalar_type(const Type& type) -> decltype(type.scalarType()) { return type.scalarType(); }\n}\n",
     # From C++20 on, <math.h> has `using std::lerp;`. This turns that line into one that it has anyway.

@@ -111,6 +111,14 @@ def test_a_project_keeps_its_own_atomic_add_for_doubles(sdk, tmp_path):
     assert repairs_of(sdk, tmp_path, "nvcc -c a.cu", source) == ["own-atomic"]
 
 
+def test_an_atomic_add_that_was_meant_for_old_gpus_alone_gives_way_to_the_toolkits(sdk, tmp_path):
+    source = """#if «|defined(__CUDA_ARCH__) &&» __CUDA_ARCH__ < 600
+    __device__ double atomicAdd(double* x, double more) { return *x + more; }
+    #endif
+    __global__ void k(double* x) { atomicAdd(x, 2.0); }"""
+    assert repairs_of(sdk, tmp_path, "nvcc -c a.cu", source) == ["own-atomic"]
+
+
 def test_a_source_that_compiles_gives_the_same_bytes_and_has_no_repair(sdk, tmp_path):
     write(tmp_path, {"a.cpp": "#if 0\n#include <THC/THC.h>\n#endif\nlong AT_CHECK() { return __cplusplus; }"})
     command = "g++ -g -std=c++14 -c a.cpp -o a.o; mv a.o on.o; BUILDER_REPAIR=0 g++ -g -std=c++14 -c a.cpp -o a.o"
