@@ -136,7 +136,7 @@ class _Loop:
             result = attempt(task, jobs, self.data, self._progress_of(task), watcher)
             if jobs == 1 or all(finding.rule != "out-of-memory" for finding in result.findings):
                 return result
-            task, jobs = replace(task, slots=None), jobs // 2
+            jobs //= 2
             count = "1 compile job" if jobs == 1 else f"{jobs} compile jobs"
             self.progress.say(f"{task.name}: out of memory; trying again with {count}")
 

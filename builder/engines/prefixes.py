@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from builder.build.engine import Run
@@ -70,13 +71,15 @@ def make_whole(folder: Path, make: Callable[[], object]) -> None:
 @contextmanager
 def shared_prefix(folder: Path, make: Callable[[], None], run: Run) -> Iterator[None]:
     """Makes the prefix once, however many builders want it, and again if something has changed it."""
-    again = run.fresh
+    again, waiting = run.fresh, partial(run.stage, "waiting for another builder")
     while True:
         with exclusive(lock_of(folder), shared=True):
             if not again and is_whole(folder):
                 yield
                 return
-        with exclusive(lock_of(folder), lambda: run.stage("waiting for another builder")):
+        # Who waits here for the maker must not then wait for the end of the maker's build.
+        with exclusive(Path(f"{lock_of(folder)}-making"), waiting):
             if again or not is_whole(folder):
-                make_whole(folder, make)
+                with exclusive(lock_of(folder), waiting):
+                    make_whole(folder, make)
         again = False

@@ -11,6 +11,14 @@ import sys
 from typing import Any
 
 
+def _project_is_asking() -> bool:
+    """Whether the caller of importlib.metadata is the project's code. setuptools and torch scan in every build."""
+    frame = sys._getframe(2)
+    while frame.f_back and "importlib" in frame.f_globals.get("__name__", ""):
+        frame = frame.f_back
+    return "-packages/" not in frame.f_code.co_filename
+
+
 class _LastFinder:
     """Is asked when no other finder has a module or a distribution."""
 
@@ -23,6 +31,8 @@ class _LastFinder:
     def find_distributions(context: Any = None) -> tuple[()]:
         if getattr(context, "name", None):
             os.path.exists(f"{os.path.dirname(__file__)}/.distribution/{context.name}")
+        elif _project_is_asking():
+            os.path.exists(f"{os.path.dirname(__file__)}/.distributions")
         return ()
 
 

@@ -99,7 +99,9 @@ class OverlayView(HostView):
                     if not member.parts[0].endswith(".data"):
                         found |= dict.fromkeys(map(str, (member, *member.parents[:-1])), name)
                     else:
-                        found |= dict.fromkeys((f"data/{member.name}", "/".join(member.parts[2:])), name)
+                        folders = [name] if member.parts[1:2] == ("headers",) else member.parts[3:-1]
+                        found |= dict.fromkeys((f"data/{last}" for last in (*folders, member.name)), name)
+                        found["/".join(member.parts[2:])] = name
                     if member.name == "entry_points.txt":
                         scripts = re.findall(r"(?m)^([^\s=\[]+) *=", archive.read(str(member)).decode(errors="replace"))
                         found |= dict.fromkeys((f"data/{script}" for script in scripts), name)
@@ -114,7 +116,11 @@ class OverlayView(HostView):
             return "in a wheel" if f"data/{rest}" in self._wheel_files else ABSENT
         if name == "$site":
             return self._plugins() if kind == "list" else "folder"
+        if name == "$site/.distributions":
+            return sha256_text(*sorted(each.name for each in self._all_entries if each.name.endswith("-info")))
         if name.startswith("$site/.distribution/"):
+            if name_of(os.path.basename(rest)) in self._wheels:
+                return "in a wheel"
             found = self._python.distributions.get(name_of(os.path.basename(rest)))
             return found.version if found else ABSENT
         if name.startswith("$site/.module/"):
@@ -140,14 +146,19 @@ class OverlayView(HostView):
         return [each for site in self._python.sites for each in sorted(site.iterdir()) if self.is_visible(str(each))]
 
     @cached_property
+    def _all_entries(self) -> list[Path | zipfile.Path]:
+        """The same, and what is at the top of the wheels."""
+        return [*self._entries, *(each for wheel in self._wheels.values() for each in zipfile.Path(wheel).iterdir())]
+
+    @cached_property
     def _modules(self) -> dict[str, str]:
         names = [*(each.name for each in self._entries), *(name for name in self._wheel_files if "/" not in name)]
         return {name.partition(".")[0]: "present" for name in names if not name.endswith("-info")}
 
     def _plugins(self) -> str:
         """Returns a hash of what changes a build merely by being installed: .pth files and plugins of setuptools."""
-        infos = (PathDistribution(each) for each in self._entries if each.suffix in (".dist-info", ".egg-info"))
+        infos = (PathDistribution(each) for each in self._all_entries if each.suffix in (".dist-info", ".egg-info"))
         points = (point for info in infos for point in info.entry_points)
         plugins = {point.value for point in points if point.group.startswith(("setuptools.", "distutils."))}
         others = (value for value in plugins if not value.startswith(("setuptools.", "setuptools:", "wheel.")))
-        return sha256_text(*sorted(others), *(each.name for each in self._entries if each.suffix == ".pth"))
+        return sha256_text(*sorted(others), *sorted(each.name for each in self._all_entries if each.suffix == ".pth"))

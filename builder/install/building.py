@@ -29,6 +29,7 @@ from builder.install.planning import PlannedPackage
 from builder.install.registry import RegistryWheels, TeamRegistry
 from builder.install.settings import Settings
 from builder.kit import surroundings
+from builder.kit.stage import CHANGED_STACK
 from builder.recipe.discovered import DiscoveredRequirements
 from builder.recipe.model import make_recipe
 from builder.render.renderer import Renderer
@@ -124,6 +125,8 @@ class _InstallRequest:
     built: dict[str, BuiltPackage] = field(default_factory=dict)
     _early: dict[str, Result | None] = field(default_factory=dict)  # None is a build that has to wait for its turn
     _in_turn: str = ""  # of the running packages, the one whose result is final
+    _has_company: bool = False  # whether early builds run beside that one
+    _alone: set[str] = field(default_factory=set)  # failed beside others, perhaps through their fault
     _shared_keys: dict[str, str | None] = field(default_factory=dict)
     _announced: set[str] = field(default_factory=set)
     _snapshots: Snapshots = field(default_factory=lambda: Snapshots(Path(), has_git=True))
@@ -141,7 +144,8 @@ class _InstallRequest:
             if (early := self._early.pop(name, None)) and self._stands(task, early):
                 self.accept(task, early)
                 continue
-            self._in_turn, tasks = name, [task, *self._early_tasks(name)]
+            tasks = [task] if name in self._alone else [task, *self._early_tasks(name)]
+            self._in_turn, self._has_company = name, len(tasks) > 1
             for each in tasks:
                 self._announce(self.plans[each.name])
             return tasks
@@ -175,10 +179,13 @@ class _InstallRequest:
         write_atomic(task.dist.with_name(_DISCOVERED), json.dumps(asdict(_read_discovered(task.dist.parent) | more)))
 
     def finish(self, task: Task, result: Result) -> None:
-        if task.name == self._in_turn:
-            self.accept(task, result)
-        else:
+        if task.name != self._in_turn:
             self._early[task.name] = result
+        elif self._has_company and _may_be_fault_of_another(result):
+            self.progress.say(f"{task.name} is tried again, with no other build beside it")
+            self._alone.add(task.name)
+        else:
+            self.accept(task, result)
 
     def accept(self, task: Task, result: Result) -> None:
         plan = self.plans[task.name]
@@ -259,6 +266,12 @@ class _InstallRequest:
         return Job(
             build, self._renderer.host_files(build), Path(), "wheels", with_libraries=True, has_run_time_compiler=True
         )
+
+
+def _may_be_fault_of_another(result: Result) -> bool:
+    """Returns whether a build failed over what it shares with those beside it: the stack, or the memory."""
+    lacked_memory = any(finding.rule == "out-of-memory" for finding in result.findings)
+    return result.status == "failed" and (lacked_memory or CHANGED_STACK in result.note)
 
 
 def _read_discovered(folder: Path) -> DiscoveredRequirements:

@@ -52,6 +52,14 @@ def _adjust_environment() -> None:
             os.environ["TORCH_CUDA_ARCH_LIST"] = torch_arch_list(asked, builder.read_text(encoding="utf-8"))
 
 
+def _show_scan_of_distributions() -> None:
+    """Lists the distributions if setup.py will with pkg_resources, whose lookups no trace shows. This one does show."""
+    setup = Path("setup.py")
+    text = setup.read_bytes() if setup.is_file() else b""
+    if b"pkg_resources" in text and re.search(rb"get_distribution|working_set|iter_entry_points|\brequire\(", text):
+        list(importlib.import_module("importlib.metadata").distributions())
+
+
 def _report_requirements(**answer: Any) -> None:
     """Prints what the project requires. builder reads the line, and adds what the environment lacks."""
     print("builder: asks", json.dumps({"package": os.environ.get("BUILDER_PACKAGE"), **answer}), flush=True)
@@ -76,7 +84,7 @@ def _check_distribution(distribution: Any) -> None:
     extensions = distribution.ext_modules or ()
     sources = [str(source) for each in extensions for source in each.sources]
     missing = [source for source in sources if not os.path.exists(source)]
-    if missing := missing or [*dict.fromkeys(missing_own_headers(extensions))]:
+    if missing := missing or [*dict.fromkeys(missing_own_headers(distribution))]:
         raise KitError(f"the source lacks files that setup.py compiles: {', '.join(missing[:3])}")
     linked = any(each.extra_objects or (each.library_dirs and not each.sources) for each in extensions)
     kernels = any(source.endswith((".cu", ".hip")) for source in sources)
@@ -155,6 +163,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--ask", action="store_true", help="only ask what the build requires")
     args = parser.parse_args(argv)
     _adjust_environment()
+    _show_scan_of_distributions()
     if not (args.ask or args.backend.startswith("setuptools.")):  # setuptools tells this as it builds
         subprocess.run([sys.executable, os.path.dirname(__file__), "backend", *argv, "--ask"], check=False)
     sys.dont_write_bytecode = False

@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+GENERATING_SOURCES = (".pyx", ".py", ".i")  # from which Cython and SWIG write files that another source may read
 _STOCK = ("setuptools.", "distutils.", "torch.", "pybind11.")
 
 
@@ -159,7 +160,7 @@ def build_extensions_side_by_side(distribution: Any) -> None:
     if extensions and jobs > 1:
         _compile_files_side_by_side(jobs)
     sources = [Path(name) for each in extensions for name in each.sources]
-    # The object of ../a.c would leave its extension's folder. Cython and SWIG write files that another may read.
-    are_apart = not any(".." in path.parts or path.suffix in (".pyx", ".py", ".i") for path in sources)
+    # The object of ../a.c would leave its extension's folder.
+    are_apart = not any(".." in path.parts or path.suffix in GENERATING_SOURCES for path in sources)
     if are_apart and len(extensions) > 1:
         command._build_extensions_serial = lambda self: _build_extensions(self, work, jobs)

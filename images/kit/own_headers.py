@@ -8,10 +8,13 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from .parallel import GENERATING_SOURCES
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(?:(if)|(endif)|include[ \t]*"([\w./+-]+)")', re.MULTILINE)
@@ -34,15 +37,23 @@ def _is_on_include_path(header: str, extension: Any) -> bool:
     flags += [os.environ.get(name, "") for name in _FLAG_VARIABLES]
     if any(re.search(r"(^|[\s,=])(-I|-i[a-z]|--include|--system|-optf|--options|@)", str(flag)) for flag in flags):
         return True
-    folders = [*extension.include_dirs, f"{os.environ.get('CUDA_HOME')}/include", sysconfig.get_path("include")]
+    toolkit = f"{os.environ.get('CUDA_HOME')}/include"
+    folders = [*extension.include_dirs, toolkit, f"{toolkit}/cccl"]
+    folders += [f"{sys.prefix}/include", sysconfig.get_path("include")]
     command = [os.environ.get("CXX", "c++"), "-E", "-xc++", *(f"-I{folder}" for folder in folders), "-"]
     probe = f"#if !__has_include(<{header}>)\nbuilder_missing\n#endif\n"
     return "builder_missing" not in subprocess.run(command, input=probe, capture_output=True, text=True).stdout
 
 
-def missing_own_headers(extensions: Sequence[Any]) -> Iterator[str]:
-    """Yields each header that is named after one of the extension's sources, is included by one, and is nowhere."""
-    for extension in extensions if os.path.isfile("PKG-INFO") else ():
+def missing_own_headers(distribution: Any) -> Iterator[str]:
+    """Yields each header that is named after one of an extension's sources, is included by one, and is nowhere."""
+    has_more_folders = distribution.include_dirs or "include_dirs" in distribution.get_option_dict("build_ext")
+    if has_more_folders or not os.path.isfile("PKG-INFO"):
+        return
+    extensions = distribution.ext_modules or ()
+    if any(Path(name).suffix in GENERATING_SOURCES for each in extensions for name in each.sources):
+        return
+    for extension in extensions:
         sources = [Path(name) for name in extension.sources]
         stems = {source.stem for source in sources}
         for source in sources:

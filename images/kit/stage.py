@@ -20,6 +20,7 @@ from pathlib import Path
 from . import EPOCH, KitError
 from .layout import Layout
 
+CHANGED_STACK = "the build changed the stack that it was built with"
 _NOTE = "stack.json"
 _TREES = ("env", "toolchain")
 
@@ -61,7 +62,7 @@ def refuse_changes(root: Path, before: dict[str, str]) -> None:
     """Fails if the stack differs from its listing before the compile."""
     if names := changed(before, list_stack(root)):
         raise KitError(
-            f"the build changed the stack that it was built with, so its wheel would lack this: {_abbreviate(names)}. "
+            f"{CHANGED_STACK}, so its wheel would lack this: {_abbreviate(names)}. "
             "Install into $BUILDER_PREFIX, and name what the build needs among its build requirements."
         )
 

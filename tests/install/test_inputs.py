@@ -59,6 +59,7 @@ for _ in range(1200):
 else:
     raise SystemExit("the other one never began")
 """
+METADATA = "from importlib import metadata\n"
 SETUP = """\
 from setuptools import setup
 {code}
@@ -81,11 +82,36 @@ def test_packages_are_built_side_by_side_and_each_as_if_those_before_it_were_the
         "optional": "try:\n    seen = __import__('fir' + 'st').SEEN\nexcept ImportError:\n    seen = 0",
         "needy": "seen = __import__('fir' + 'st').SEEN",
         "program": "seen = bool(__import__('shutil').which('first-tool'))",
+        "scan": METADATA + "seen = 'first-tool' in metadata.entry_points(group='console_scripts').names",
+        "version": METADATA + "seen = len(list(metadata.distributions(name='first')))",
     }
     write(tmp_path, {f"{name}/setup.py": SETUP.format(name=name, code=code) for name, code in codes.items()})
     flags = (f"--python={env}", "--arch=sm_89", "-j2", f"--env=NOT_CACHED={shared_memory}")
     for status in ("built", "cached"):
         rows = run("install", *(tmp_path / name for name in codes), *flags)["results"]
-        assert [row["status"] for row in rows] == [status] * 5
+        assert [row["status"] for row in rows] == [status] * len(codes)
         code = f"print(*(__import__(name).SEEN for name in {list(codes)}))"
-        assert toolchains.run(env / "bin/python", "-B", "-c", code).split() == ["7", "2", "7", "7", "True"]
+        assert toolchains.run(env / "bin/python", "-B", "-c", code).split() == ["7", "2", "7", "7", "True", "True", "1"]
+
+
+POLLUTES = """\
+import os, sysconfig, time
+while not os.listdir("{folder}"):
+    time.sleep(0.1)
+if not seen:
+    open(sysconfig.get_path("purelib") + "/added.py", "w")
+"""
+
+
+@pytest.mark.parametrize(("flags", "then"), [(["-e"], ""), ([], POLLUTES)], ids=["editable", "writes into the stack"])
+def test_an_early_build_that_lacks_the_first_package_harms_neither(run, env, tmp_path, shared_memory, flags, then):
+    lookup = "try:\n    seen = __import__('fir' + 'st').SEEN\nexcept ImportError:\n    seen = 0\n"
+    codes = {
+        "first": MEETING.format(folder=shared_memory, name="first") + "seen = 7",
+        "second": lookup + (then + MEETING).format(folder=shared_memory, name="second"),
+    }
+    write(tmp_path, {f"{name}/setup.py": SETUP.format(name=name, code=code) for name, code in codes.items()})
+    write(tmp_path, {"first/first.py": "SEEN = 7"})  # an editable package is imported from its own folder
+    packages = (word for name in codes for word in (*flags, tmp_path / name))
+    run("install", *packages, f"--python={env}", "--arch=sm_89", "-j2", f"--env=NOT_CACHED={shared_memory}")
+    assert toolchains.run(env / "bin/python", "-B", "-c", "import second; print(second.SEEN)").split() == ["7"]
