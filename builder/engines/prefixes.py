@@ -78,7 +78,7 @@ def shared_prefix(folder: Path, make: Callable[[], None], run: Run) -> Iterator[
                 yield
                 return
         # Who waits here for the maker must not then wait for the end of the maker's build.
-        with exclusive(Path(f"{lock_of(folder)}-making"), waiting):
+        with exclusive(lock_of(folder).with_name(f"making-{folder.name}"), waiting):
             if again or not is_whole(folder):
                 with exclusive(lock_of(folder), waiting):
                     make_whole(folder, make)
