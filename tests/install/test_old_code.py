@@ -113,12 +113,10 @@ def test_a_known_patch_is_applied_to_its_release(old, env, run, cli, mirror, tmp
 
 @pytest.mark.engine
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("header", "words"), [("kernel.cuh", "the source lacks files"), ("common.h", "if common.h is")]
-)
-def test_an_sdist_without_its_headers_names_the_repository(old, env, run, mirror, header, words):
-    (old / "kernel.cu").write_text(f'#include "{header}"\n{KERNEL}')
-    mirror.add_sdist("tiny-kernel", "1.0", {str(path.relative_to(old)): path.read_text() for path in old.rglob("*.*")})
+@pytest.mark.parametrize(("header", "words"), [("k.h", "the source lacks files"), ("common.h", "if common.h is")])
+def test_an_sdist_without_its_headers_names_the_repository(env, run, mirror, header, words):
+    setup = 'from setuptools import *\nsetup(name="tiny-kernel", version="1.0", ext_modules=[Extension("k", ["k.c"])])'
+    mirror.add_sdist("tiny-kernel", "1.0", {"setup.py": setup, "k.c": f'#include "{header}"\n'})
     links = f"{mirror.url}/simple/tiny-kernel/"
     (failed,) = run("wheel", "tiny-kernel==1.0", "--python", env, *ARCH, code=1, PIP_FIND_LINKS=links)["results"]
     assert words in failed["note"]
