@@ -25,7 +25,7 @@ def installed_versions(python: Interpreter) -> dict[str, str]:
     """Returns the versions of an environment that has torch, by axis. One without torch says nothing of a stack."""
     if not python.torch:
         return {}
-    versions = {"torch": ".".join(python.torch.version.split(".")[:2]), "python": series(python.version)}
+    versions = {"torch": series(python.torch.version), "python": series(python.version)}
     if (build := python.torch.build) != "cpu":
         versions["rocm" if python.torch.hip else "cuda"] = series(tag_version(build))
     return versions

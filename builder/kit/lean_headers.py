@@ -44,7 +44,7 @@ _SCRIPT_PARTS = {
     "torch/csrc/jit/runtime/custom_operator.h": "jit",
     "torch/csrc/jit/serialization/import.h": "jit",
     "torch/csrc/jit/serialization/pickle.h": "jit",
-    "torch/custom_class.h": "jit class_ init arg make_custom_class",
+    "torch/custom_class.h": "jit init arg make_custom_class",
 }
 # The parts that declare names in other namespaces too, each with the names that keep it.
 _MIXED_PARTS = {

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from . import KitError
 from .parallel import GENERATING_SOURCES
+from .preflight import missing_headers
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(?:(if)|(endif)|include[ \t]*"([\w./+-]+)")', re.MULTILINE)
@@ -38,11 +38,11 @@ def _is_on_include_path(header: str, extension: Any) -> bool:
     if any(re.search(r"(^|[\s,=])(-I|-i[a-z]|--include|--system|-optf|--options|@)", str(flag)) for flag in flags):
         return True
     toolkit = f"{os.environ.get('CUDA_HOME')}/include"
-    folders = [*extension.include_dirs, toolkit, f"{toolkit}/cccl"]
-    folders += [f"{sys.prefix}/include", sysconfig.get_path("include")]
-    command = [os.environ.get("CXX", "c++"), "-E", "-xc++", *(f"-I{folder}" for folder in folders), "-"]
-    probe = f"#if !__has_include(<{header}>)\nbuilder_missing\n#endif\n"
-    return "builder_missing" not in subprocess.run(command, input=probe, capture_output=True, text=True).stdout
+    folders = [*extension.include_dirs, toolkit, f"{toolkit}/cccl", f"{sys.prefix}/include"]
+    try:
+        return not missing_headers(os.environ.get("CXX", "c++"), folders, [header])
+    except KitError:  # a compiler that fails here proves nothing about the header
+        return True
 
 
 def missing_own_headers(distribution: Any) -> Iterator[str]:

@@ -33,11 +33,11 @@ endif()
 """
 
 
-def _missing_headers(layout: Layout, headers: list[str]) -> list[str]:
-    """Returns the headers that the compiler does not find, with only the build's folders."""
-    folders = [layout.toolkit / "include", layout.env / "include", sysconfig.get_paths()["include"]]
+def missing_headers(compiler: str, folders: list[str | Path], headers: list[str]) -> list[str]:
+    """Returns the headers that the compiler finds neither by itself, nor in these folders, nor in Python's."""
+    folders = [*folders, sysconfig.get_paths()["include"]]
     probe = "".join(f"#if !__has_include(<{header}>)\nmissing {n}\n#endif\n" for n, header in enumerate(headers))
-    printed = output(os.environ["CXX"], "-E", "-xc++", *(f"-I{folder}" for folder in folders), "-", input=probe)
+    printed = output(compiler, "-E", "-xc++", *(f"-I{folder}" for folder in folders), "-", input=probe)
     return [headers[int(n)] for n in re.findall(r"^missing (\d+)$", printed, re.MULTILINE)]
 
 
@@ -67,10 +67,11 @@ def main(argv: list[str]) -> None:
     compiler = shutil.which("nvcc" if args.gpu == "cuda" else "hipcc") or "none"
     if layout.sdk not in Path(compiler).parents:
         raise KitError(f"the compiler on PATH is {compiler}, not the build's own")
+    folders: list[str | Path] = [layout.toolkit / "include", layout.env / "include"]
     problems = [
         f"{header}: No such file or directory. "
         + next((remedy for start, remedy in _REMEDIES.items() if header.startswith(start)), "The toolkit is not whole.")
-        for header in _missing_headers(layout, args.headers)
+        for header in missing_headers(os.environ["CXX"], folders, args.headers)
     ]
     if problems:
         raise KitError("\n".join(problems))
