@@ -19,8 +19,9 @@ from .layout import Layout
 from .linkage import Linker, is_elf
 from .manylinux import NotManylinux, manylinux_tag
 from .repair_imports import repair_imports
+from .repair_jit import repair_jit_names
 from .repair_log import SUMMARY, summarize_repairs
-from .repair_python import repair_python
+from .repair_numpy import repair_numpy_aliases
 
 
 def _extract_wheel(wheel: Path, tree: Path) -> None:
@@ -160,8 +161,8 @@ def main(argv: list[str]) -> None:
     for tree, of_tree in binaries.items():
         set_requirements(tree, args.torch, args.drop)
         if args.torch and os.environ.get("BUILDER_REPAIR") != "0":  # a prebuilt wheel has no --torch
-            repair_python(tree, layout.site, args.work)
-            repair_imports(tree, layout.site, args.work)
+            for repair in (repair_jit_names, repair_imports, repair_numpy_aliases):
+                repair(tree, layout.site, args.work)
         _add_repairs(tree, args.work)
         try:
             platform, reason = manylinux_tag(linker.readelf, of_tree) if of_tree or tree.name == "prefix" else None, ""

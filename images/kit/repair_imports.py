@@ -8,8 +8,8 @@ import collections.abc
 from collections.abc import Iterator
 from pathlib import Path
 
+from .python_code import parse_module
 from .repair_log import record_repair
-from .repair_python import parse_module
 
 # What each name of torch._six was on Python 3.
 _SIX = {

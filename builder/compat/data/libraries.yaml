@@ -164,9 +164,13 @@ libraries:
   fast-hadamard-transform:
     source: fast-hadamard-transform's setup.py
     env: {FAST_HADAMARD_TRANSFORM_FORCE_BUILD: "TRUE"}
-  torch-scatter, torch-sparse, torch-cluster, torch-spline-conv:
+  torch-scatter, torch-sparse, torch-spline-conv:
     source: the setup.py of PyG's extensions
     env: {FORCE_CUDA: "1"}
+  torch-cluster:
+    source: torch-cluster's setup.py, and nearest.py, which imports scipy also in releases that do not require it
+    env: {FORCE_CUDA: "1"}
+    requires: [scipy]
   torch-dwconv:
     source: torch-dwconv's dwconv_kernel.cu
     patches:

@@ -85,7 +85,10 @@ python:
   (pkgutil\.ImpImporter|imp|configparser\.SafeConfigParser)$: {owner: Python, removed: "3.12", instead: update setuptools and the package}
   collections\.(Mapping|MutableMapping|Iterable|Sequence|Callable)$: {owner: Python, removed: "3.10", instead: import it from collections.abc}
   (inspect\.getargspec)$: {owner: Python, removed: "3.11"}
-  (cgi|audioop|imghdr)$: {owner: Python, removed: "3.13"}
+  (asyncore|asynchat)$: {owner: Python, removed: "3.12", instead: use asyncio}
+  (cgi|audioop|imghdr|pipes)$: {owner: Python, removed: "3.13"}
+  parser$: {owner: Python, removed: "3.10", instead: use ast}
+  cPickle$: {owner: Python, removed: "3.0", instead: import pickle}
   typing\.(Self|NotRequired|Unpack)$|enum\.StrEnum$|tomllib$: {owner: Python, added: "3.11"}
   distutils\.version$: {owner: setuptools, removed: "59.6", instead: use torch 1.11 or later}
   huggingface_hub\.cached_download$: {owner: huggingface_hub, removed: "0.26", instead: update the package that imports it}

@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
+from builder.kit.repair_jit import repair_jit_names
 from builder.kit.repair_log import summarize_repairs
-from builder.kit.repair_python import repair_python
 from tests.recipe.test_scan import write
 from tests.support.toolchains import python, site_packages
 
@@ -18,7 +18,7 @@ def repaired(tmp_path, files, exports=HIDING):
     (tmp_path / "wheel/old").mkdir(parents=True)
     for name, text in files.items():
         (tmp_path / "wheel/old" / name).write_bytes(text.encode())
-    repair_python(tmp_path / "wheel", tmp_path / "site", tmp_path)
+    repair_jit_names(tmp_path / "wheel", tmp_path / "site", tmp_path)
     return {name: (tmp_path / "wheel/old" / name).read_bytes().decode() for name in files}
 
 
@@ -66,5 +66,5 @@ print(type(f).__name__, int(f(torch.tensor(5)) * FACTOR))
     write(tmp_path, {"wheel/a.py": source})
     run = partial(subprocess.run, [python(), tmp_path / "wheel/a.py"], env={"PYTHONPATH": site}, capture_output=True)
     assert b"has no attribute 'script'" in run().stderr
-    repair_python(tmp_path / "wheel", site, tmp_path)
+    repair_jit_names(tmp_path / "wheel", site, tmp_path)
     assert run().stdout == b"ScriptFunction 42\n"
