@@ -18,9 +18,11 @@ from .arguments import Argument, flatten, include_folder_of, last, parse, values
 from .compiler_cache import compiles_one_file, run_cached
 from .lean_headers import LeanHeaders, text_by_file
 from .lean_operators import OPERATOR_LISTS, OPERATORS, sampled_lists
-from .preprocess import hash_preprocessed, preprocess
+from .preprocess import hash_preprocessed, is_gcc, preprocess
 
 _LACKED_RESOURCES = re.compile(rb"[Ss]ignal \d|Killed|[Oo]ut of memory|No space left")
+# gcc first collects its garbage at twice this size in kB, and torch's headers leave it little to collect.
+_LARGER_HEAP = "--param=ggc-min-heapsize=655360"
 ErrorTest = Callable[[bytes], bool]
 
 
@@ -95,6 +97,13 @@ def _with_headers(
     return parse(kind, [f"-I{folder}"]) + arguments
 
 
+def _with_larger_heap(kind: str, real: str, arguments: list[Argument]) -> list[Argument]:
+    """Returns the command with which gcc collects garbage later. A project's own setting comes after it, and stands."""
+    if not is_gcc(last(arguments, "-ccbin") if kind == "nvcc" else real):
+        return arguments
+    return parse(kind, [f"-Xcompiler={_LARGER_HEAP}" if kind == "nvcc" else _LARGER_HEAP]) + arguments
+
+
 def _has_operators_of_its_own(arguments: list[Argument], torch: str) -> bool:
     """Whether another include folder has a list of operators or their headers, which the first passes would not see."""
     folders, names = values(arguments, "-I", "-isystem"), (OPERATORS, *OPERATOR_LISTS)
@@ -134,7 +143,7 @@ def _try_lean(
         lean = _with_headers(kind, arguments, choice.contents, env)
     except OSError:
         return None
-    done = run_cached(kind, real, lean, env, choice.seen)
+    done = run_cached(kind, real, _with_larger_heap(kind, real, lean), env, choice.seen)
     if done.returncode < 0 or not (done.returncode or b"used but never defined" in done.stderr):
         return done
     if done.returncode and is_real and is_real(done.stderr):

@@ -22,10 +22,13 @@ _LINE_MARKER = re.compile(rb'\n# \d+ "(.*)"( [12])?.*')
 _outputs: dict[tuple[str, ...], list[bytes]] = {}
 
 
+def is_gcc(compiler: str) -> bool:
+    return bool(re.search(r"[/-](gcc|g\+\+|gnu-c\+\+|gnu-cc)(-[\d.]+)?$", os.path.realpath(compiler)))
+
+
 def quick_search_flags(compiler: str) -> list[str]:
     """Returns the flag that keeps gcc from resolving the links in each system header's path, a system call a folder."""
-    is_gcc = re.search(r"[/-](gcc|g\+\+|gnu-c\+\+|gnu-cc)(-[\d.]+)?$", os.path.realpath(compiler))
-    return ["-fno-canonical-system-headers"] if is_gcc else []
+    return ["-fno-canonical-system-headers"] if is_gcc(compiler) else []
 
 
 def preprocessor_passes(

@@ -71,6 +71,13 @@ def test_only_what_a_file_cannot_use_is_left_out(sdk, tmp_path, source, unread):
     assert ctypes.CDLL(str(tmp_path / "a.so")).value() == 42
 
 
+def test_gcc_gets_a_larger_heap_ahead_of_the_projects_own_setting(sdk, tmp_path):
+    write(tmp_path, {**SMALL_TORCH, "a.cpp": "#include <torch/extension.h>\nint answer() { return 42; }\n"})
+    for own, size in (("", b"655360"), ("--param ggc-min-heapsize=8192", b"8192")):
+        sdk.run(f"g++ {FLAGS} {own} -frecord-gcc-switches -c a.cpp -o a.o", tmp_path)
+        assert re.findall(rb"ggc-min-heapsize=(\d+)", (tmp_path / "a.o").read_bytes())[-1] == size
+
+
 SCRIPT = {
     "torch/torch/script.h": "#pragma once\n#include <torch/csrc/api/include/torch/types.h>\n"
     "#include <torch/csrc/autograd/custom_function.h>\n#include <torch/csrc/jit/serialization/import.h>\n"
