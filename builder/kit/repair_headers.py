@@ -104,7 +104,7 @@ struct THCState;
 namespace builder_th {
 struct Start {};
 inline THCState* operator->*(bool, Start) {
-  (void)::at::cuda::getCurrentDeviceProperties();
+  if (::at::cuda::is_available()) (void)::at::cuda::getCurrentDeviceProperties();  // often called at import
   return nullptr;
 }
 }  // namespace builder_th

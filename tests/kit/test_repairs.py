@@ -275,6 +275,7 @@ int blocks(int n) { return «THCCeilDiv(n, 256)|(n + 255) / 256»; }
 """
 OLD_BLAS = """\
 #include <THC/THC.h>
+THCState* at_import = at::globalContext().lazyInitCUDA();
 extern "C" int value() {
   float a[] = {1, 2, 3, 4, 5, 6}, b[] = {1, 0, 2, 0, 1, 0}, c[] = {1, 1, 1, 1}, x[] = {1, 9, 2}, y[] = {0, 0, 0};
   THFloatBlas_gemm('t', 'n', 2, 2, 3, 2.f, a, 3, b, 3, 1.f, c, 2);  // 2 * [[7, 2], [16, 5]] + 1

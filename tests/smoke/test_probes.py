@@ -1,6 +1,7 @@
 """Each probe on its own, against real libraries."""
 
 import os
+import subprocess
 import sysconfig
 
 import pytest
@@ -149,6 +150,18 @@ def test_only_the_driver_may_be_missing_and_only_with_no_gpu(site, tmp_path, kin
     assert imports(site).returncode == without_gpu
     done = imports(site, "tiny", "--gpu")
     assert done.returncode == 1 and needed in last_line(done)
+
+
+@pytest.mark.parametrize(("message", "without_gpu"), [("no CUDA-capable device is detected", 77), ("bad table", 1)])
+def test_an_exception_at_load_is_named_and_may_only_be_the_lack_of_a_gpu(site, message, without_gpu):
+    source = f'#include <stdexcept>\nint state = (throw std::runtime_error("{message}"), 0);'
+    site.mkdir(parents=True)
+    compile_it = ["g++", "-shared", "-fPIC", "-xc++", "-", "-o", site / "libtool.so"]
+    subprocess.run(compile_it, input=source, text=True, check=True)
+    install(site, {"libtool.so": None})
+    assert imports(site).returncode == without_gpu
+    done = imports(site, "tiny", "--gpu")
+    assert done.returncode == 1 and last_line(done).endswith(f"crashed with signal 6: {message}")
 
 
 def test_the_cublaslt_that_gets_loaded_is_held_to_the_floor(site, tmp_path):

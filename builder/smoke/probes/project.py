@@ -217,7 +217,8 @@ def load_error(item: str | Path, first: list[str]) -> str:
         log = pipe.read().strip()
     status = os.waitpid(child, 0)[1]
     if os.WIFSIGNALED(status):
-        return f"{log}\nit crashed with signal {os.WTERMSIG(status)}"
+        thrown = re.findall(r"(?m)^terminate called after throwing .*\n +what\(\): +(.+)", log)
+        return ": ".join([f"{log}\nit crashed with signal {os.WTERMSIG(status)}", *thrown[-1:]])
     return (log or "it ended the process") if status else ""
 
 
