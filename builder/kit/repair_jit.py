@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .python_code import Rewrite, bound_names, parse_module, rewrite_attributes
+from .python_code import Rewrite, parse_module, rewrite_attributes, top_level_names
 from .repair_log import record_repair
 
 # By private module of torch.jit: the functions that torch.jit itself once exported from it.
@@ -21,7 +21,7 @@ def _hidden_functions(jit: Path) -> dict[str, str]:
     """Returns the private module of each function that the torch.jit in this folder has stopped exporting."""
 
     def defined(module: str) -> set[str]:
-        return bound_names(parse_module(jit / f"{module}.py"))
+        return top_level_names(parse_module(jit / f"{module}.py"))
 
     exported = defined("__init__")
     gone = {module: set(names) - exported for module, names in _ONCE_EXPORTED.items()}

@@ -8,7 +8,7 @@ import collections.abc
 from collections.abc import Iterator
 from pathlib import Path
 
-from .python_code import parse_module
+from .python_code import parse_module, python_files
 from .repair_log import record_repair
 
 # What each name of torch._six was on Python 3.
@@ -48,7 +48,7 @@ def _replacement(node: ast.ImportFrom, lacks_six: bool) -> str | None:
 def repair_imports(wheel: Path, site: Path, work: Path) -> None:
     """Rewrites those imports in the tree of an unpacked wheel. Every line keeps its number."""
     lacks_six = not (site / "torch/_six.py").is_file()
-    for path in sorted(wheel.rglob("*.py")):
+    for path in python_files(wheel):
         text = path.read_bytes()
         if b"torch._six" not in text and b"from collections " not in text:
             continue

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from .python_code import Rewrite, rewrite_attributes
+from .python_code import Rewrite, Scope, rewrite_attributes
 from .repair_log import record_repair
 
 # numpy 1.24 removed these. `np.bool` and `np.long` came back in 2.0 with another meaning, and are left alone.
-# Each expression gives the type without naming it, for a file in which that name may mean something else.
+# Each expression gives the type without naming it, for a place where that name may mean something else.
 _BUILT_IN_TYPES = {
     "float": "(0.0).__class__",
     "int": "(0).__class__",
@@ -32,9 +32,10 @@ def repair_numpy_aliases(wheel: Path, site: Path, work: Path) -> None:
     if not found or (release := (int(found[1]), int(found[2]))) < (1, 24):
         return
 
-    def rewrite_of(name: str, bound: set[str]) -> Rewrite | None:
+    def rewrite_of(name: str, scope: Scope) -> Rewrite | None:
         if name in _BUILT_IN_TYPES:
-            return Rewrite(_BUILT_IN_TYPES[name] if bound & {name, "*"} else name, whole=True)
+            is_hidden = scope.meanings(name) or scope.meanings("*")
+            return Rewrite(_BUILT_IN_TYPES[name] if is_hidden else name, whole=True)
         return Rewrite(_OTHER_NAMES[name]) if name in _OTHER_NAMES and release >= (2, 0) else None
 
     for path, name in rewrite_attributes(wheel, "numpy", rewrite_of):

@@ -27,6 +27,7 @@ def repaired(tmp_path, files, exports=HIDING):
     [
         "import torch\r\n@torch.jit.«_script.»script\r\ndef f(): ...\r\n",
         "import torch as t\nπ = t.jit.«_async.»fork(t.jit.«_script.»script(f))",
+        "import torch as th\n@th.jit.«_script.»script\ndef crop(size):\n  th, tw = size\n  th.jit.script",
         "from torch import jit\nf = (jit\n  .«_script.»script(f))",
         "import torch.jit as j\nf = j.«_script.»script(f)  # j.script\ng = 'torch.jit.script', j.trace, j.script_x",
     ],

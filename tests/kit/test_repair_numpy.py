@@ -23,6 +23,10 @@ def repaired(tmp_path, files, numpy="2.3.1"):
         ("π = x.astype(np.float) + np.int(np.Inf)\r\n", "π = x.astype(float) + int(np.inf)\r\n"),
         ("x = np.product(\n  y, dtype=np.float_)  # np.float", "x = np.prod(\n  y, dtype=np.float64)  # np.float"),
         ("def f(int): return np.int, np.float", "def f(int): return (0).__class__, float"),
+        ("class A:\n def float(self): np.float", "class A:\n def float(self): float"),
+        ("try: ...\nexcept E as str: np.str", "try: ...\nexcept E as str: ().__repr__().__class__"),
+        ("match x:\n case [int]: np.int", "match x:\n case [int]: (0).__class__"),
+        ("def f(np=np.float): np.float()", "def f(np=float): np.float()"),
         ("np = None\nx = np.NaN", "np = None\nx = np.nan"),
         ("from torch import *\nx = np.float", "from torch import *\nx = (0.0).__class__"),
     ],
@@ -41,6 +45,10 @@ def test_an_alias_becomes_what_it_stood_for(tmp_path, old, new):
         ({"a.py": "import numpy as np\nnp.float", "b.py": "import numpy\nnumpy.float = numpy.float32"}, "2.3.1"),
         ({"a.py": "import numpy as np\ndef f(np): return np.float()"}, "2.3.1"),
         ({"a.py": "try: import cupy as np\nexcept ImportError: import numpy as np\nnp.float"}, "2.3.1"),
+        ({"a.py": "import numpy as np\nmatch t:\n case np.float: ..."}, "2.3.1"),
+        ({"a.py": "import numpy as np\nsetattr(np, 'float', np.float32)\nnp.float"}, "2.3.1"),
+        ({"a.py": "import numpy as np\ndef f():\n global np\n np = x\nnp.float()"}, "2.3.1"),
+        ({"a.py": "import numpy\na" + ".b" * 1100, "b.py": "import numpy\n" + "+1" * 9000}, "2.3.1"),
         ({"a.py": "from . import numpy\nnumpy.float"}, "2.3.1"),
         ({"a.py": "import numpy as np\n(np\n  .float)"}, "2.3.1"),
     ],
@@ -48,6 +56,15 @@ def test_an_alias_becomes_what_it_stood_for(tmp_path, old, new):
 def test_all_else_stays_as_it_is(tmp_path, files, numpy):
     assert repaired(tmp_path, files, numpy) == files
     assert not summarize_repairs(tmp_path)
+
+
+@pytest.mark.parametrize(("start", "encoding"), [("# coding: latin-1\n", "latin-1"), ("", "utf-8-sig")])
+def test_a_file_keeps_its_encoding(tmp_path, start, encoding):
+    text = start + "import numpy as np; x = 'éééééééééé', {}, np.float32"
+    write(tmp_path, {"site/numpy-2.3.1.dist-info/METADATA": "", "wheel/folder.py/data": ""})
+    (tmp_path / "wheel/a.py").write_text(text.format("np.float"), encoding)
+    repair_numpy.repair_numpy_aliases(tmp_path / "wheel", tmp_path / "site", tmp_path)
+    assert (tmp_path / "wheel/a.py").read_bytes() == text.format("float").encode(encoding)
 
 
 @pytest.mark.slow

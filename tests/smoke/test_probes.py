@@ -97,6 +97,15 @@ def test_of_two_modules_that_register_the_same_types_the_package_may_load_one(si
     assert (done.returncode == 0, "its package has loaded: tiny.cuda" in done.stdout) == (passes, passes)
 
 
+def test_an_extension_that_aborts_is_no_alternative_whatever_it_says(site):
+    words = "terminate called after throwing an instance of 'E'\\n  what():  class T is already registered"
+    aborts = MODULE.replace("{ return", f'{{ fputs("{words}", stderr); abort(); return')
+    cc(site / "tiny/_C.abi3.so", aborts, "-shared", "-I", sysconfig.get_paths()["include"])
+    install(site, {"tiny/__init__.py": "", "tiny/_C.abi3.so": None})
+    done = imports(site)
+    assert done.returncode == 1 and last_line(done).endswith("signal 6: class T is already registered")
+
+
 WORKS, BEYOND, ABSENT = "import _C", "from ..functions import _C", "import absent"
 
 

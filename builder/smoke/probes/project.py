@@ -28,7 +28,8 @@ _LEFT_PYTHON = {"imp", "asyncore", "asynchat", "cgi", "audioop", "imghdr", "pipe
 _STRAYS = {"test", "tests", "testing", "docs", "example", "examples", "benchmark", "benchmarks", "setup", "conftest"}
 STRAY_MARK = "shipped beside the package, and not importable"
 _COMPILED_FAULT = re.compile(r"undefined symbol|\.so\b|crashed with signal|ended the process")
-_REGISTERED_TWICE = re.compile(r"is already registered|with that name is already defined")  # pybind11's words
+# pybind11's words
+_REGISTERED_TWICE = re.compile(r"^(?!it crashed).*(is already registered|with that name is already defined)")
 _OF_A_PARENT = "attempted relative import beyond top-level package"
 _DRIVER_LIBRARY = r"lib(?:cuda|nvidia-[\w-]+|nvcuvid)\.so"
 _NEEDS_GPU = re.compile(
