@@ -46,8 +46,8 @@ def metadata(work):
         (
             "import numpy.distutils.misc_util\nfrom numpy.distutils.system_info import get_info",
             "description=str([numpy.distutils.misc_util.get_numpy_include_dirs(), "
-            "get_info('blas_opt')['libraries'], get_info('mkl', 0)])",
-            ["Summary: [['/numpy/include'], ['openblas'], {}]"],
+            "get_info('blas_opt')['libraries'], get_info('mkl', 0), get_info('flexiblas')])",
+            ["Summary: [['/numpy/include'], ['openblas'], {}, {}]"],
         ),
         ("", "version='0.5.2+'", ["Version: 0.5.2\n"]),
         ("", "install_requires=['a>=1.5.*', 'b==2.*', 'c<=1.9.*']", ["a>=1.5\n", "b==2.*\n", "c<1.10\n"]),
@@ -61,6 +61,11 @@ def test_what_was_valid_once_builds_again(tmp_path, before, arguments, stated):
     assert not done.returncode, done.stderr
     assert [line for line in stated if line not in metadata(tmp_path)] == []
     assert [(each["id"], each["files"]) for each in summarize_repairs(tmp_path)] == [("old-setup", ["setup.py"])]
+
+
+def test_a_library_that_numpy_could_have_found_is_never_called_absent(tmp_path):
+    done = build(tmp_path, "from numpy.distutils.system_info import get_info\nget_info('fftw3')", "")
+    assert done.returncode == 1 and "cannot answer get_info('fftw3')" in done.stderr
 
 
 def test_a_setup_that_copes_by_itself_is_left_alone(tmp_path):
