@@ -6,6 +6,7 @@ nothing that it declares, so that no lookup could have found it.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections import defaultdict
@@ -102,7 +103,7 @@ class LeanHeaders:
     """
 
     def __init__(self, arguments: list[Argument], passes: list[bytes]) -> None:
-        self._passes = passes
+        self._arguments, self._passes = arguments, passes
         self._files = [text_by_file(text) for text in passes]
         self.paths: set[str] = set().union(*self._files)
         self._torch = include_folder_of("ATen/ATen.h", arguments)
@@ -173,6 +174,25 @@ class LeanHeaders:
                 before = stretch if stretch.strip() or step else before
         return brought
 
+    def _redirected_twins(self) -> dict[str, bytes]:
+        """Returns a header that includes its twin, for each of torch's that has another's content and `#pragma once`.
+
+        gcc reads both only if they were installed in different seconds, so equal environments would share no object.
+        """
+        by_size, redirected = defaultdict(list), {}
+        first: dict[bytes, str] = {}
+        included = {name for text in self._passes for name in _INCLUDE.findall(text) if b"./" not in name}
+        for name in sorted(map(os.fsdecode, included)):
+            with contextlib.suppress(OSError):
+                by_size[os.path.getsize(self._torch + name)].append(name)
+        for name in (name for names in by_size.values() if names[1:] for name in names):
+            content = Path(self._torch + name).read_bytes()
+            if b"#pragma once" in content and include_folder_of(name, self._arguments) == self._torch:
+                twin = first.setdefault(content, name)
+                if twin != name:
+                    redirected[name] = f"#include <{twin}>\n".encode()
+        return redirected
+
     def contents(self) -> dict[str, bytes]:
         """Returns the lean copy of each umbrella that the source includes, by the name that includes it.
 
@@ -181,7 +201,7 @@ class LeanHeaders:
         """
         stays = self._choose_headers()
         brought = self._brought_along(stays)
-        copies = {}
+        copies = self._redirected_twins()
         for path in self.paths.intersection(self._umbrellas):
             kept = _INCLUDE.sub(lambda line: line[0] if stays(os.fsdecode(line[1])) else b"", Path(path).read_bytes())
             if self._umbrellas[path] == _PYTHON_PART and not stays(_FOR_BINDING_MODULES[0]):

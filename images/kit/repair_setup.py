@@ -23,6 +23,11 @@ _LIBRARIES = {
     "blas_opt": ("mkl_rt", "openblas", "blas"),
     "lapack_opt": ("mkl_rt", "openblas", "lapack"),
 }
+# Every name that it could search for. Under any other, such as flexiblas, it found nothing.
+_SEARCHED = re.compile(
+    r"(atlas|blas|lapack|openblas|[ds]?fft|gdk|gtk|num).*"
+    r"|accelerate|agg2|amd|armpl|blis|boost_python|djbfft|f2py|flame|freetype2|umfpack|wx|x11|xft"
+)
 
 
 def _add_module(name: str, **members: Any) -> None:
@@ -48,9 +53,9 @@ def _supply_imp() -> None:
 
 def _library_info(name: str, notfound_action: int = 0) -> dict[str, list[str]]:
     """Answers numpy.distutils' `get_info` for BLAS and LAPACK, from the folders that the compiler searches."""
-    if name.lower() not in _LIBRARIES:
+    if name.lower() not in _LIBRARIES and _SEARCHED.fullmatch(name.lower()):
         raise NotImplementedError(f"numpy.distutils is gone, and builder cannot answer get_info({name!r})")
-    for library in _LIBRARIES[name.lower()]:
+    for library in _LIBRARIES.get(name.lower(), ()):
         command = [os.environ.get("CXX", "c++"), f"-print-file-name=lib{library}.so"]
         path = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
         if os.path.isabs(path):

@@ -1,6 +1,7 @@
 """Lean copies of torch's headers give the program that the whole headers give."""
 
 import ctypes
+import os
 import re
 
 import pytest
@@ -107,6 +108,12 @@ def test_torchscript_is_left_out_of_a_file_that_only_registers_operators(sdk, tm
 
 
 INCLUDE = "#include <torch/extension.h>\n"
+TWIN = "#pragma once\nstruct object;\n"
+TWINS = {
+    "torch/c10/stub.h": TWIN,
+    "torch/torch/stub.h": TWIN,
+    f"{API}/utils.h": "#include <c10/stub.h>\n#include <torch/stub.h>\nenum { GRAIN_SIZE = 42 };\n",
+}
 GUARDED = INCLUDE + "#if {}\nint main() {{ return 42; }}\n#else\nint main() {{ return 1; }}\n#endif\n"
 
 
@@ -140,6 +147,15 @@ GUARDED = INCLUDE + "#if {}\nint main() {{ return 42; }}\n#else\nint main() {{ r
             "-Iown",
         ),
         (
+            {
+                **TWINS,
+                "own/torch/stub.h": "inline int own(int) { return 42; }\n",
+                "a.cpp": INCLUDE + "int own(long) { return 1; }\nint main() { return own(GRAIN_SIZE); }",
+            },
+            ":",
+            "-Iown",
+        ),
+        (
             {"a.cpp": INCLUDE + "int main() { return at::sum({38}); }"},
             "{}; sed -i 's/+ 3/+ 4/' torch/ATen/ops/sum.h",
             "",
@@ -155,7 +171,7 @@ GUARDED = INCLUDE + "#if {}\nint main() {{ return 42; }}\n#else\nint main() {{ r
             "",
         ),
     ],
-    ids=["an edited condition", "a precompiled header", "own umbrella", "own operator", "edited operator", "a caster"],
+    ids=["edited condition", "precompiled", "own umbrella", "own operator", "own twin", "edited operator", "caster"],
 )
 def test_what_lean_headers_would_change_keeps_its_meaning(sdk, tmp_path, files, before, flags):
     write(tmp_path, {**SMALL_TORCH, **files})
@@ -185,6 +201,19 @@ def test_a_kernel_that_names_no_python_is_compiled_once_for_all_until_it_tests_f
     kernel = "#include <torch/extension.h>\n__global__ void k(int* x) {\n#if NEWER\n*x = 1;\n#endif\n}\n"
     write(tmp_path, {**SMALL_TORCH, "a.cu": kernel})
     assert [is_cached(text) for text in ("int first;\n", "int second;\n", "#define NEWER 1\n")] == [False, True, False]
+
+
+def test_a_kernel_is_shared_whether_or_not_twin_headers_were_installed_in_one_second(sdk, tmp_path):
+    def is_cached(second):
+        write(tmp_path, {"log": ""})
+        os.utime(tmp_path / "torch/c10/stub.h", (1e9, 1e9))
+        os.utime(tmp_path / "torch/torch/stub.h", (second, second))
+        sdk.run(f"nvcc {FLAGS} -c a.cu -o a.o", tmp_path, CCACHE_STATSLOG=str(tmp_path / "log"))
+        return "cache_hit" in (tmp_path / "log").read_text()
+
+    write(tmp_path, {**SMALL_TORCH, **TWINS, "a.cu": INCLUDE + "__global__ void k(int* x) { *x = GRAIN_SIZE; }\n"})
+    assert [is_cached(1e9), is_cached(1e9 + 1)] == [False, True]
+    assert "nn.h" not in read_by(tmp_path)
 
 
 def site_of(torch):
