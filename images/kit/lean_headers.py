@@ -6,7 +6,6 @@ nothing that it declares, so that no lookup could have found it.
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from collections import defaultdict
@@ -74,6 +73,7 @@ _OF_PYTHON_H = (
 _OF_THE_COMPILER = re.compile(r"^<|/usr/include/|/include/c\+\+/|/lib/(gcc|clang)/")
 _OF_A_TOOLKIT = ("/cuda_runtime_api.h", "/cublas_v2.h", "/cusparse.h", "/hip/hip_runtime_api.h")
 _INCLUDE = re.compile(rb"^#\s*include\s*<([^>\n]+)>.*", re.MULTILINE)
+_PLAIN_INCLUDE = re.compile(rb"\n#include <((?:\w+/)+[\w.-]+)>")
 _LITERAL = re.compile(rb"""'\\?"'|"(?:\\.|[^"\\\n])*" """.strip())
 _NAME = re.compile(rb"[A-Za-z_]\w*")
 _DIRECTIVE = re.compile(rb"^#(?:.*\\\n)*.*", re.MULTILINE)
@@ -175,22 +175,19 @@ class LeanHeaders:
         return brought
 
     def _redirected_twins(self) -> dict[str, bytes]:
-        """Returns a header that includes its twin, for each of torch's that has another's content and `#pragma once`.
+        """Returns a header that includes the original, for each one that torch has twice under `#pragma once`.
 
         gcc reads both only if they were installed in different seconds, so equal environments would share no object.
         """
-        by_size, redirected = defaultdict(list), {}
-        first: dict[bytes, str] = {}
-        included = {name for text in self._passes for name in _INCLUDE.findall(text) if b"./" not in name}
-        for name in sorted(map(os.fsdecode, included)):
-            with contextlib.suppress(OSError):
-                by_size[os.path.getsize(self._torch + name)].append(name)
-        for name in (name for names in by_size.values() if names[1:] for name in names):
-            content = Path(self._torch + name).read_bytes()
-            if b"#pragma once" in content and include_folder_of(name, self._arguments) == self._torch:
-                twin = first.setdefault(content, name)
-                if twin != name:
-                    redirected[name] = f"#include <{twin}>\n".encode()
+        namesakes, redirected = defaultdict(list), {}
+        for name in sorted(map(os.fsdecode, set().union(*map(_PLAIN_INCLUDE.findall, self._passes)))):
+            namesakes[name.rpartition("/")[2]].append(name)
+        first_with: dict[bytes, str] = {}
+        for name in (name for names in namesakes.values() if names[1:] for name in names):
+            if include_folder_of(name, self._arguments) == self._torch:
+                content = Path(self._torch + name).read_bytes()
+                if b"#pragma once" in content and first_with.setdefault(content, name) != name:
+                    redirected[name] = f"#include <{first_with[content]}>\n".encode()
         return redirected
 
     def contents(self) -> dict[str, bytes]:
