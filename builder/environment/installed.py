@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from builder.compat.versions import major
 from builder.environment.model import Environment
-from builder.environment.overlay import files_of, make_overlay
+from builder.environment.overlay import add_pip_scripts, files_of, make_overlay
 from builder.environment.overlay_view import OverlayView
 from builder.environment.steps import PREFLIGHT, TOOLCHAIN, BuildStep, StepRunner
 from builder.files import sha256_file, sha256_text
@@ -122,6 +122,7 @@ class InstalledEnvironment(Environment):
         hidden = {name: self.python.distributions.get(name) for name in self.replaced}
         wheels = [*filter(None, self.additions.values()), *self.wheels]
         make_overlay(root / "env", self._final, self.mpi, needed, wheels, hidden, runner.log, self.index)
+        add_pip_scripts(root / "env", self._final)
 
     def prefix_stamp(self) -> str:
         """Returns a hash of what the overlay is made of, with the names in the user's folders that it links to."""

@@ -5,6 +5,7 @@ So the build sees the user's torch where it would see a locked one, and installs
 
 import os
 import re
+import shlex
 import shutil
 import sysconfig
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -80,6 +81,15 @@ def make_overlay(
     _link_prefix(env, python, mpi)
     if not can_trace():
         _replace_links_by_copies(site)
+
+
+def add_pip_scripts(env: Path, python: Interpreter) -> None:
+    """Gives the overlay a `pip`. A setup.py that runs it would otherwise change whichever Python is next on PATH."""
+    command = shlex.join(python.pip_command(str(env / "bin/python")))
+    for script in (env / "bin/pip", env / "bin/pip3"):
+        if not script.exists():
+            script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+            script.chmod(0o755)
 
 
 def _replace_links_by_copies(folder: Path) -> None:

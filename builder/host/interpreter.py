@@ -78,6 +78,15 @@ class Interpreter:
         """The distribution that gives the module."""
         return next((name for name in _TRITONS if name in self.distributions), None)
 
+    def pip_command(self, executable: str) -> list[str]:
+        """Returns the command that runs pip for this Python, or for a venv that has its packages.
+
+        Its own pip comes first, since builder's may be too new for it.
+        """
+        if "pip" in self.distributions:
+            return [executable, "-m", "pip"]
+        return [sys.executable, "-m", "pip", "--python", executable]
+
     def header_folders(self) -> list[Path]:
         """Returns the folders where its packages keep CUDA's headers."""
         of_wheels = [folder for site in self.sites for folder in sorted(site.glob("nvidia/*/include"))]

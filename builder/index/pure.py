@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 
 from builder import network, process
@@ -35,12 +34,7 @@ def build_with_pip(pip: PipClient, source: Path | str) -> Path:
     is_fixed = isinstance(source, Path) or re.search(r"@[0-9a-f]{40,64}(#|$)", source)
     if not is_fixed or not any(folder.glob("*.whl")):
         pip.say(network.redact(f"pip builds {shown}"))
-        own_pip = "pip" in python.distributions  # builder's may be too new for that Python
-        start = (
-            [python.executable, "-m", "pip"]
-            if own_pip
-            else [sys.executable, "-m", "pip", "--python", python.executable]
-        )
+        start = python.pip_command(python.executable)
         with scratch_folder() as scratch:
             argv = [*start, "wheel", "--no-deps", "--use-pep517", "--no-input", "--wheel-dir", scratch, source]
             env = {**own_variables(), **_variables(pip), "PYTHONDONTWRITEBYTECODE": "1"}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.install.support import KERNEL, package, site
+from tests.install.support import KERNEL, add_distribution, package, site, tree
 from tests.recipe.test_scan import write
 from tests.support.toolchains import conda_prefix
 
@@ -139,3 +139,27 @@ def test_a_known_patch_reaches_a_plain_docker_build(old, cli, mirror, tmp_path):
         [script, "--stage", tmp_path / "context"], env={**os.environ, **mirror.env, "PATH": path}, check=True
     )
     assert (tmp_path / "context/source/kernel.cu").read_text() == f"#include <cfloat>\n{OLD}\n"
+
+
+RUNS_PIP = """\
+import subprocess
+subprocess.check_call(["pip", "uninstall", "-y", "tiny-kernel"])
+subprocess.check_call(["pip3", "install", "--no-index", "bystander"])
+"""
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("has_pip", [False, True])
+def test_a_setup_that_runs_pip_gets_that_of_its_build_and_cannot_change_the_environment(tmp_path, env, run, has_pip):
+    setup = package(tmp_path / "source") / "setup.py"
+    setup.write_text(RUNS_PIP + setup.read_text())
+    add_distribution(env, "bystander", "1", files={"bystander.py": ""})
+    add_distribution(env, "tiny-kernel", "0.1", files={"tiny_kernel/__init__.py": ""})
+    if has_pip:
+        subprocess.run([env / "bin/python", "-m", "ensurepip"], check=True, capture_output=True)
+    before = tree(env)
+    (built,) = run("wheel", setup.parent, "--python", env, *ARCH)["results"]
+    assert (built["status"], tree(env)) == ("built", before)
+    setup.write_text(setup.read_text().replace('"-y", "tiny-kernel"', '"-y", "bystander"'))
+    run("wheel", setup.parent, "--python", env, *ARCH, code=1)
+    assert tree(env) == before
