@@ -23,7 +23,9 @@ from .repair_rules import FailedCompile, Repair, find_repairs, standard_of, torc
 
 _FEATURE_TEST = re.compile(r"/(CMakeScratch|CMakeTmp|CompilerId\w+|meson-private|test_compile)/|/conftest\.\w+$")
 # These answer errors that lean headers cannot cause, so no plain compile has to confirm them.
-_WHATEVER_THE_HEADERS = {"dispatch-type", "renamed-macro", "thc", "cccl-name", "cuda-name", "cub-debug", "global-lerp"}
+_WHATEVER_THE_HEADERS = {
+    "dispatch-type", "renamed-macro", "thc", "cccl-name", "cuda-name", "cub-debug", "global-lerp", "own-nvtx",
+}  # fmt: skip
 
 
 def _is_feature_test(source: str, env: Mapping[str, str]) -> bool:

@@ -165,6 +165,12 @@ def _own_atomic_add(failed: FailedCompile) -> Iterator[Repair]:
         yield Repair("own-atomic", "let the project define atomicAdd for doubles", flags)
 
 
+def _own_nvtx(failed: FailedCompile) -> Iterator[Repair]:
+    """Turns off the profiler ranges of Thrust and CUB, whose nvtx3.hpp clashes with a project's older copy."""
+    if failed.diagnostics.has_error(r"nvtx3.*error: .*ambiguous|error: .*nvtx3::.*ambiguous"):
+        yield Repair("own-nvtx", "kept CCCL's copy of NVTX out", ("-DCCCL_DISABLE_NVTX",))
+
+
 def _cub_debug_synchronous(failed: FailedCompile) -> Iterator[Repair]:
     pattern = r"error: no instance of .*cub::(Device\w+)::\w+' matches.*\n\s*argument types are: .* (?:__nv_)?bool\)"
     for struct in sorted(CUB_ALGORITHMS.keys() & re.findall(pattern, failed.diagnostics.text)):
@@ -195,5 +201,5 @@ def find_repairs(failed: FailedCompile) -> list[Repair]:
     for_header = [*_relative_includes(failed)] or [*_removed_headers(failed), *_header_folders(failed)]
     first = [*_cxx_standard(failed), *for_header]
     rules = [_dispatch_type, _removed_names, _missing_includes, _global_lerp, _cub_debug_synchronous]
-    rules += [_own_atomic_add, _stricter_compiler, _nvtx_library]
+    rules += [_own_atomic_add, _own_nvtx, _stricter_compiler, _nvtx_library]
     return list(dict.fromkeys(first or (repair for rule in rules for repair in rule(failed))))

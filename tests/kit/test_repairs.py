@@ -212,6 +212,13 @@ CUDA_13 = {
           return own::cub::DeviceScan::ExclusiveSum(room, bytes, in, out, count, stream«, debug|»);
         }""",
     ),
+    "own-nvtx": (
+        "nvcc -c a.cu",
+        """«|#define CCCL_DISABLE_NVTX»
+        #include <thrust/fill.h>
+        namespace nvtx3 { struct domain { static constexpr int id = 42; }; }
+        __global__ void k(int* x) { *x = nvtx3::domain::id; }""",
+    ),
     "cccl-folder cuda-name": (
         'g++ -I"$CUDA_HOME/include" «|-I"$CUDA_HOME/include/cccl"» -c a.cpp',
         """#include <cuda/std/utility>
