@@ -25,6 +25,7 @@ _FEATURE_TEST = re.compile(r"/(CMakeScratch|CMakeTmp|CompilerId\w+|meson-private
 # These answer errors that lean headers cannot cause, so no plain compile has to confirm them.
 _WHATEVER_THE_HEADERS = {
     "dispatch-type", "renamed-macro", "thc", "cccl-name", "cuda-name", "cub-debug", "global-lerp", "own-nvtx",
+    "memory-location", "to-address",
 }  # fmt: skip
 
 

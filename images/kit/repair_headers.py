@@ -359,8 +359,38 @@ static __device__ double atomicAdd(double*, double);  // for the headers that co
 #endif
 """
 ATOMIC_HEADER = "own-atomic.h"
-LERP_FOLDER = "global-lerp"
+_MEMORY_LOCATION = """\
+#pragma once
+#include <cuda_runtime_api.h>
+inline cudaMemLocation builder_location_of(int device) {
+  cudaMemLocation place{};
+  place.type = device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
+  place.id = device == cudaCpuDeviceId ? 0 : device;
+  return place;
+}
+inline cudaError_t cudaMemAdvise(const void* start, size_t bytes, cudaMemoryAdvise advice, int device) {
+  return cudaMemAdvise(start, bytes, advice, builder_location_of(device));
+}
+inline cudaError_t cudaMemPrefetchAsync(const void* start, size_t bytes, int device, cudaStream_t stream = 0) {
+  return cudaMemPrefetchAsync(start, bytes, builder_location_of(device), 0, stream);
+}
+"""
+LOCATION_HEADER = "memory-location.h"
+# libstdc++ calls __to_address there without `std::`. Under another name, the call cannot find libcu++'s as well.
+_TO_ADDRESS = """\
+#pragma once
+#include <bits/ptr_traits.h>
+namespace std {
+template <class P> constexpr auto __builder_to_address(const P& p) noexcept { return std::__to_address(p); }
+}
+#define __to_address __builder_to_address
+#include_next <bits/shared_ptr_base.h>
+#undef __to_address
+"""
+LERP_FOLDER, TO_ADDRESS_FOLDER = "global-lerp", "to-address"
 _OTHERS = {
+    LOCATION_HEADER: _MEMORY_LOCATION,
+    f"{TO_ADDRESS_FOLDER}/bits/shared_ptr_base.h": _TO_ADDRESS,
     ATOMIC_HEADER: _OWN_ATOMIC,
     DISPATCH_HEADER: "#pragma once\nnamespace detail {\ntemplate <class Type>\n"
     "inline auto scalar_type(const Type& type) -> decltype(type.scalarType()) { return type.scalarType(); }\n}\n",

@@ -15,8 +15,10 @@ from .repair_headers import (
     CUB_ALGORITHMS,
     DISPATCH_HEADER,
     LERP_FOLDER,
+    LOCATION_HEADER,
     REMOVED_HEADERS,
     REMOVED_NAMES,
+    TO_ADDRESS_FOLDER,
     header_of_name,
 )
 from .repair_includes import library_header, standard_header
@@ -58,6 +60,11 @@ class FailedCompile(NamedTuple):
     @property
     def is_c(self) -> bool:
         return last(self.arguments, "-x") in ("", "c") and all(name.endswith(".c") for name in sources(self.arguments))
+
+    @property
+    def may_force_library_header(self) -> bool:
+        texts = (Path(name).read_bytes() for name in sources(self.arguments) if os.path.isfile(name))
+        return not self.is_c and not any(map(_CONFIGURES_A_LIBRARY.search, texts))
 
 
 def standard_of(arguments: list[Argument]) -> int:
@@ -135,11 +142,9 @@ def _removed_names(failed: FailedCompile) -> Iterator[Repair]:
 
 
 def _missing_includes(failed: FailedCompile) -> Iterator[Repair]:
-    texts = (Path(name).read_bytes() for name in sources(failed.arguments) if os.path.isfile(name))
-    may_add_library = not failed.is_c and not any(map(_CONFIGURES_A_LIBRARY.search, texts))
     for name in sorted(failed.diagnostics.unknown_names() | failed.diagnostics.names_in_failed_lines()):
         header = standard_header(name, failed.is_c)
-        if not header and may_add_library:
+        if not header and failed.may_force_library_header:
             header = library_header(name, failed.sdk / "toolkit")
         if header:
             yield Repair("missing-include", f"included <{header}>", ("-include", header))
@@ -169,6 +174,19 @@ def _own_nvtx(failed: FailedCompile) -> Iterator[Repair]:
     """Turns off the profiler ranges of Thrust and CUB, whose nvtx3.hpp clashes with a project's older copy."""
     if failed.diagnostics.has_error(r"nvtx3.*error: .*ambiguous|error: .*nvtx3::.*ambiguous"):
         yield Repair("own-nvtx", "kept CCCL's copy of NVTX out", ("-DCCCL_DISABLE_NVTX",))
+
+
+def _memory_location(failed: FailedCompile) -> Iterator[Repair]:
+    pattern = r"to 'cudaMemLocation'|no (instance|matching).* 'cudaMem(Advise|PrefetchAsync)"
+    if failed.diagnostics.has_error(pattern) and failed.may_force_library_header:
+        what = "let cudaMemAdvise and cudaMemPrefetchAsync take a device number"
+        yield Repair("memory-location", what, ("-include", f"{failed.sdk}/repairs/{LOCATION_HEADER}"))
+
+
+def _to_address(failed: FailedCompile) -> Iterator[Repair]:
+    if failed.diagnostics.has_error(r"shared_ptr_base\.h.*(more than one instance|call of overloaded).*__to_address"):
+        what = "kept libcu++'s __to_address out of std::shared_ptr"
+        yield Repair("to-address", what, (f"-I{failed.sdk}/repairs/{TO_ADDRESS_FOLDER}",))
 
 
 def _cub_debug_synchronous(failed: FailedCompile) -> Iterator[Repair]:
@@ -201,5 +219,5 @@ def find_repairs(failed: FailedCompile) -> list[Repair]:
     for_header = [*_relative_includes(failed)] or [*_removed_headers(failed), *_header_folders(failed)]
     first = [*_cxx_standard(failed), *for_header]
     rules = [_dispatch_type, _removed_names, _missing_includes, _global_lerp, _cub_debug_synchronous]
-    rules += [_own_atomic_add, _own_nvtx, _stricter_compiler, _nvtx_library]
+    rules += [_own_atomic_add, _own_nvtx, _memory_location, _to_address, _stricter_compiler, _nvtx_library]
     return list(dict.fromkeys(first or (repair for rule in rules for repair in rule(failed))))

@@ -219,6 +219,17 @@ CUDA_13 = {
         namespace nvtx3 { struct domain { static constexpr int id = 42; }; }
         __global__ void k(int* x) { *x = nvtx3::domain::id; }""",
     ),
+    "to-address": (
+        "nvcc -c a.cu",
+        """#include <cuda/std/array>
+        #include <cuda/std/span>
+        #include <memory>
+        struct Own { int n[1]; };
+        template <class T> struct Box { int n; };
+        using Held = Box<«cuda::std::array<int, 1>|Own»>;
+        __global__ void k(int* x) { *x = 1; }
+        int share(std::unique_ptr<Held> box) { return std::shared_ptr<Held>(std::move(box))->n; }""",
+    ),
     "cccl-folder cuda-name": (
         'g++ -I"$CUDA_HOME/include" «|-I"$CUDA_HOME/include/cccl"» -c a.cpp',
         """#include <cuda/std/utility>
@@ -250,6 +261,32 @@ def test_a_template_kernel_of_another_file_links_as_before_cuda_13(newest, tmp_p
     (repair,) = summarize_repairs(tmp_path / "old")
     assert (repair["id"], repair["files"]) == ("template-linkage", ["a.cu", "b.cu"])
     assert machine_code(tmp_path / "old") == machine_code(tmp_path / "mended")
+
+
+@slow
+@pytest.mark.parametrize("compiler", ['g++ -fPIC -I"$CUDA_HOME/include" -c a.cpp', "nvcc -Xcompiler -fPIC -c a.cu"])
+def test_a_device_number_becomes_a_memory_location(newest, tmp_path, compiler):
+    source = """#include <cuda_runtime.h>
+    #ifdef __CUDACC__
+    __global__ void k(int* x) { *x = 1; }
+    #endif
+    extern "C" int value() {
+      int x, host = cudaMemPrefetchAsync(0, 4, «cudaCpuDeviceId|{cudaMemLocationTypeHost, 0}, 0»);
+      x = cudaMemPrefetchAsync(0, 4, «3|{cudaMemLocationTypeDevice, 3}, 0», cudaStream_t(1));
+      return host + x + cudaMemAdvise(0, 4, cudaMemAdviseSetAccessedBy, «7|{cudaMemLocationTypeDevice, 7}»);
+    }"""
+    runtime = """#include <cuda_runtime_api.h>
+    static int number(cudaMemLocation at) { return at.type == cudaMemLocationTypeHost ? 31 : at.id; }
+    cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation at) {
+      return cudaError_t(number(at));
+    }
+    cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation at, unsigned flags, cudaStream_t stream) {
+      return cudaError_t(number(at) + flags + size_t(stream));
+    }"""
+    assert repairs_of(newest[0], tmp_path, compiler, source) == ["memory-location"]
+    write(tmp_path / "old/source", {"runtime.cpp": runtime})
+    if "g++" in compiler:
+        assert value_of(newest[0], tmp_path, '-fPIC -I"$CUDA_HOME/include" runtime.cpp') == 42
 
 
 @slow

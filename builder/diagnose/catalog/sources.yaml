@@ -61,8 +61,27 @@ memory_location:
   cause: from CUDA 13.0, cudaMemAdvise and cudaMemPrefetchAsync take a cudaMemLocation in place of a device number
   fix: use CUDA 12, or pass a cudaMemLocation there
   setting: {patches: [FILE]}
+  cure: repair
   wordings:
     from 'int' to 'cudaMemLocation': 'a.cu(80): error: no suitable constructor exists to convert from "int" to "cudaMemLocation"'
+own_nvtx:
+  rule: cccl-api
+  involves: cuda
+  cause: the source holds an old nvtx3.hpp, which clashes with the one that Thrust and CUB now include
+  fix: compile with -DCCCL_DISABLE_NVTX
+  setting: {patches: [FILE]}
+  cure: repair
+  wordings:
+    "error: 'nvtx3::{name}' is ambiguous": 'nvtx3.hpp(747): error: "nvtx3::domain" is ambiguous'
+to_address:
+  rule: cccl-api
+  involves: cuda
+  cause: libcu++ now has a __to_address, which makes a call in libstdc++'s shared_ptr ambiguous
+  fix: build that shared_ptr from the unique_ptr's release() and its deleter
+  setting: {patches: [FILE]}
+  cure: repair
+  wordings:
+    overloaded function 'std::__to_address': 'shared_ptr_base.h(1561): error: more than one instance of overloaded function "std::__to_address" matches the argument list:'
 warp_size:
   rule: wavefront-size
   involves: rocm
