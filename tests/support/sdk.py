@@ -37,4 +37,6 @@ def make_sdk(root, version="12.8", site=None, toolkit=None, gpu="cuda", arch="sm
     env = {"PATH": os.pathsep.join(map(str, [*path, toolkit / "bin", "/usr/bin", "/bin"])), "LC_ALL": "C.UTF-8"}
     argv = [sys.executable, Path(kit.__file__).parent, "sdk", root, gpu, version, "--from-image"]
     subprocess.run(argv, env=env | {"CUDA_HOME" if gpu == "cuda" else "ROCM_PATH": str(toolkit)}, check=True)
+    # Tests that run beside this one hard-link the same headers. ccache stores nothing if a ctime moves under it.
+    env["CCACHE_SLOPPINESS"] = "include_file_ctime"
     return Sdk(root, env | {"BUILDER_ARCHS": arch, "BUILDER_FORCE_ARCH": "1", "CCACHE_DIR": str(root / "ccache")})
